@@ -1,0 +1,1 @@
+"""One model that keeps learning from sensor data after the data is deleted."""

@@ -1,0 +1,1 @@
+"""How models combine over a sequence of tasks."""

@@ -1,0 +1,1 @@
+"""The MLflow mirror: runs, reports and the registered model."""
