@@ -1,8 +1,8 @@
 """Blobs as objects under an S3 prefix."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import boto3
 from botocore import exceptions as aws
@@ -23,10 +23,11 @@ CLIENT_CONFIG = Config(
 )
 DELETIONS_PER_REQUEST = 1000  # S3's limit
 CONFLICT_TRIES = 5
+UNVERSIONED = "null"  # the ID of a version written while versioning was off
 
 
 class _Version(NamedTuple):
-    """One version or delete marker. A bucket without versioning calls its only one "null"."""
+    """One version or delete marker."""
 
     name: str
     id: str
@@ -68,13 +69,7 @@ class S3Blobs:
 
     def exists(self, key: str) -> bool:
         with self._explained(f"read {key}"):
-            try:
-                self._client.head_object(Bucket=self._bucket, Key=self._name(key))
-            except aws.ClientError as error:
-                if _status(error) == 404:
-                    return False
-                raise
-            return True
+            return self._current_version(self._name(key)) is not None
 
     def put(self, key: str, data: bytes) -> None:
         with self._explained(f"write {key}"):
@@ -138,19 +133,33 @@ class S3Blobs:
 
     def _versions(self, prefix: str) -> list[_Version]:
         pages = self._client.get_paginator("list_object_versions")
-        return [
-            _Version(entry["Key"], entry["VersionId"], entry["IsLatest"], is_marker)
-            for page in pages.paginate(Bucket=self._bucket, Prefix=prefix)
-            for is_marker, entries in [
-                (False, page.get("Versions", [])),
-                (True, page.get("DeleteMarkers", [])),
-            ]
-            for entry in entries
-        ]
+        found = []
+        for page in pages.paginate(Bucket=self._bucket, Prefix=prefix):
+            markers = page.get("DeleteMarkers", [])
+            found += [_version(entry, is_marker=False) for entry in page.get("Versions", [])]
+            found += [_version(entry, is_marker=True) for entry in markers]
+        return found
 
     def _history(self, key: str) -> list[_Version]:
         name = self._name(key)
-        return [each for each in self._versions(name) if each.name == name and not each.is_latest]
+        versions = [each for each in self._versions(name) if each.name == name]
+        # SeaweedFS goes on calling a version that predates versioning the latest one.
+        is_ambiguous = sum(each.is_latest for each in versions) > 1
+        is_replaced = is_ambiguous and self._current_version(name) != UNVERSIONED
+        return [
+            each
+            for each in versions
+            if not each.is_latest or (is_replaced and each.id == UNVERSIONED)
+        ]
+
+    def _current_version(self, name: str) -> str | None:
+        try:
+            reply = self._client.head_object(Bucket=self._bucket, Key=name)
+        except aws.ClientError as error:
+            if _status(error) == 404:
+                return None
+            raise
+        return reply.get("VersionId", UNVERSIONED)
 
     def _uploads(self, prefix: str) -> list[tuple[str, str]]:
         """Names and IDs of open multipart uploads. MinIO lists none when given a folder."""
@@ -191,6 +200,10 @@ class S3Blobs:
         except (aws.BotoCoreError, aws.ClientError) as error:
             kind, remedy = _diagnose(error)
             raise kind(f"Cannot {action} in {self.address}: {remedy}") from error
+
+
+def _version(entry: Mapping[str, Any], *, is_marker: bool) -> _Version:
+    return _Version(entry["Key"], entry["VersionId"], entry["IsLatest"], is_marker)
 
 
 def _status(error: aws.ClientError) -> int:

@@ -1,0 +1,54 @@
+PYTHON ?= python3
+IMAGE ?= vestige:0.1.0
+# Empty means the base that docker/Dockerfile names.
+BASE_IMAGE ?=
+BUILDAH_FLAGS ?=
+# PyPI's torch for Linux brings several GB of CUDA. Set this empty to get that build.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+TOOLS := .tools/.installed
+PROGRAMS := seaweedfs=4.18 minio-server=2025.01.20.14.49.07 etcd=3.4 kustomize=5.8 \
+	kubernetes-server=1.34 kubernetes-client=1.34
+
+.PHONY: demo test lint tools services image
+
+demo: $(INSTALLED)
+	$(BIN)/vestige demo
+
+# Tests that need a program from `make tools` are skipped without it, unless CI is set.
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2 $(PYTEST_FLAGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools: $(TOOLS)
+
+services: $(INSTALLED) $(TOOLS)
+	@$(BIN)/python -m scripts.services
+
+image:
+	buildah build --layers --file docker/Dockerfile --tag $(IMAGE) \
+		$(if $(BASE_IMAGE),--build-arg BASE_IMAGE=$(BASE_IMAGE)) \
+		--build-arg TORCH_INDEX=$(TORCH_INDEX) $(BUILDAH_FLAGS) .
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Vestige needs Python 3.11 or later. Name one: make PYTHON=python3.11" >&2; exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	scripts/install-cpu-torch.sh $(BIN)/pip $(TORCH_INDEX) || \
+		echo "No CPU build of torch was found. Installing the default build instead." >&2
+	$(BIN)/pip install -e '.[dev]' -c constraints.txt
+	touch $@
+
+$(TOOLS):
+	@command -v micromamba >/dev/null || \
+		{ echo "This needs micromamba on PATH. See https://mamba.readthedocs.io" >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools" \
+		--override-channels --channel conda-forge $(PROGRAMS)
+	touch $@

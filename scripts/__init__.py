@@ -1,0 +1,1 @@
+"""Tools for working on Vestige. They are not part of the package."""
