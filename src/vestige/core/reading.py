@@ -1,6 +1,14 @@
 """What a user says about a file, where it cannot be guessed."""
 
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator
+
 from vestige.core.record import Record
+
+TARGET_SOURCES = ("labels", "failures", "remaining", "all_failed")
 
 
 class Reading(Record):
@@ -15,13 +23,105 @@ class Reading(Record):
     time_column
         The column of time, if it is not `time`.
     ignore
-        Columns that are not sensors.
+        Columns that are not sensors, as `a,b` or `s1..s5`.
+    keep
+        Columns that are sensors although they look like a counter or an ID.
     conditions
         Columns that give the operating condition.
+    columns
+        Names for a file without a header, as `series,time,s1..s21`.
+    sensor_column
+        In a long table, the column of sensor names, if it is not `sensor`.
+    value_column
+        In a long table, the column of readings, if it is not `value`.
+    separator
+        The character between cells, or `tab` or `space`. Detected by default.
+    decimal
+        The decimal mark. Detected unless the file is ambiguous.
+    encoding
+        The encoding of a text file, such as `cp1252` or `utf-16`. UTF-8 by default.
+    sheet
+        The sheet of a workbook that has several.
+    missing
+        Values that stand for a missing reading, such as `-9999`.
+    time_format
+        How dates are written: `day-first`, `month-first` or a pattern such as `%d/%m/%Y %H:%M`.
+    time_unit
+        The unit of a numeric time column: `s` (the default), `ms`, `h`, `cycles` and so on.
+    time_zone
+        The zone of dates without an offset, such as `Europe/Paris`. UTC by default.
+    rate
+        Readings per second, for a table without a time column.
+    sensor_aliases
+        A column's name in the store, as `THEIRS=OURS`.
+    class_aliases
+        A class's name in the store, as `THEIRS=OURS`. `THEIRS=` leaves the class out.
+    units
+        A sensor's unit in the file and in the store, as `temp=degF:degC`.
+    labels
+        A table of labelled intervals: `start`, `end`, `label` and optionally `series`.
+    failures
+        A table of failure times, `series` and `time`, from which remaining life is derived.
+    remaining
+        A file of the life left after each series' last reading, one number a line.
+    all_failed
+        Every series failed at its last reading. Remaining life is derived from that.
     """
 
     label_column: str | None = None
     series_column: str | None = None
     time_column: str | None = None
     ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    sensor_column: str | None = None
+    value_column: str | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    missing: tuple[str, ...] = ()
+    time_format: str | None = None
+    time_unit: str | None = None
+    time_zone: str | None = None
+    rate: float | None = Field(default=None, ge=1e-8, le=1e8)
+    sensor_aliases: tuple[str, ...] = ()
+    class_aliases: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    labels: Path | None = None
+    failures: Path | None = None
+    remaining: Path | None = None
+    all_failed: bool = False
+
+    @field_validator("ignore", "keep", "conditions", "columns", "missing", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> tuple[str, ...]:
+        many = isinstance(value, list | tuple)
+        return tuple(str(entry) for entry in (value if many else [value]))
+
+    @field_validator("sensor_aliases", "class_aliases", "units", mode="before")
+    @classmethod
+    def _pairs(cls, value: Any) -> tuple[str, ...]:
+        if isinstance(value, Mapping):
+            value = [f"{left}={'' if right is None else right}" for left, right in value.items()]
+        entries = cls._one_or_many(value)
+        if not all("=" in entry for entry in entries):
+            raise ValueError("write each entry as NAME=VALUE")
+        return entries
+
+    def given(self) -> dict[str, Any]:
+        """The fields that differ from their defaults."""
+        fields = type(self).model_fields
+        return {name: value for name, value in self if value != fields[name].default}
+
+    def over(self, saved: Self) -> Self:
+        """These options, completed by `saved`. Only one of the two says where targets come from."""
+        mine = self.given()
+        if mine.keys() & TARGET_SOURCES:
+            saved = saved.reusable()
+        return saved.replace(**mine)
+
+    def reusable(self) -> Self:
+        """The options that hold for a task's later data, whose machines may still be running."""
+        return type(self)(**{k: v for k, v in self.given().items() if k not in TARGET_SOURCES})

@@ -1,0 +1,118 @@
+"""Whole columns of cells as numbers or as names."""
+
+import re
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vestige.core.windows import Array
+
+# "None" is missing only among numbers: it is a common name for the class without a fault.
+NO_NAME = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "<na>"})
+NO_NUMBER = NO_NAME | {"none", "-nan", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "?"}
+SWITCHES = {"true": "1", "false": "0", "on": "1", "off": "0", "yes": "1", "no": "0"}
+NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)"
+SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+MINUS = "\N{MINUS SIGN}"
+TIME_OF_DAY = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
+DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[T ,].*)?"
+SAMPLED_CELLS = 2_000
+
+
+def matches(text: pd.Series, pattern: str) -> Array:
+    return text.str.fullmatch(pattern).to_numpy(dtype=bool, na_value=False)
+
+
+def is_text(column: pd.Series) -> bool:
+    return column.dtype.kind == "O"
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    return column.astype("str").fillna("").str.strip()
+
+
+def _grouped(mark: str, decimal: str) -> str:
+    """The pattern of a number whose thousands are set apart by `mark`."""
+    return rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{decimal}]\d*)?"
+
+
+def comma_evidence(column: pd.Series) -> tuple[Array, Array]:
+    """The rows whose comma must be a decimal mark, and those where it may mark thousands."""
+    nowhere = np.zeros(len(column), bool)
+    if not is_text(column) or not column.astype("str").str.contains(",", regex=False).any():
+        return nowhere, nowhere
+    text = as_text(column)
+    decimals = matches(text, rf"[+{MINUS}-]?[\d.{SPACERS}]*,\d+(?:[eE][+-]?\d+)?")
+    thousands = matches(text, _grouped(",", "."))
+    return decimals & ~thousands, decimals & thousands
+
+
+def has_decimal_point(column: pd.Series) -> bool:
+    """Whether some cell has a point that cannot mark thousands."""
+    text = as_text(column.head(SAMPLED_CELLS))
+    return bool((matches(text, r"[+-]?[\d,]*\.\d+") & ~matches(text, _grouped(".", ","))).any())
+
+
+def to_numbers(column: pd.Series, decimal: str, missing: Collection[str]) -> tuple[Array, Array]:
+    """float64 values with NaN for a missing one, and the rows that hold other text."""
+    if column.dtype.kind in "biuf":
+        values = column.to_numpy(np.float64, na_value=np.nan)
+        unreadable = np.zeros(len(column), bool)
+    else:
+        codes = [code.strip().lower() for code in missing]
+        values, unreadable = _parse(column.astype("str"), decimal, codes)
+    return blank_codes(values, missing), unreadable
+
+
+def blank_codes(values: Array, missing: Collection[str]) -> Array:
+    """NaN in place of the numbers, such as -9999, that stand for a missing reading."""
+    codes = [float(code) for code in missing if re.fullmatch(NUMBER, code.strip().lower())]
+    if not codes:
+        return values
+    with np.errstate(over="ignore"):
+        return np.where(np.isin(values.astype(np.float32), np.float32(codes)), np.nan, values)
+
+
+def _parse(text: pd.Series, decimal: str, codes: list[str]) -> tuple[Array, Array]:
+    if decimal == ".":
+        with suppress(pa.ArrowInvalid):  # Most columns are plain numbers, and this is much faster.
+            return _cast(text), np.zeros(len(text), bool)
+    text = as_text(text).str.lower().str.replace(MINUS, "-")
+    absent = text.isin([*NO_NUMBER, *codes]).to_numpy()
+    if text[~absent].isin(SWITCHES).all():
+        text = text.map(SWITCHES).astype("str")
+    marks = SPACERS + ("," if decimal == "." else ".")
+    grouped = matches(text, _grouped(marks, decimal))
+    if grouped.any():
+        text = text.mask(grouped, text.str.replace(f"[{marks}]", "", regex=True))
+    text = text.str.replace(decimal, ".")
+    readable = matches(text, NUMBER) & ~absent
+    return _cast(text.where(readable)), ~readable & ~absent
+
+
+def _cast(text: pd.Series) -> Array:
+    values: Array = pc.cast(pa.array(text), pa.float64()).to_numpy(zero_copy_only=False)
+    return values
+
+
+def widen(column: pd.Series) -> Array:
+    """float32 cells as the float64 values that their shortest spelling gives."""
+    return _cast(pc.cast(pa.array(column), pa.string()).to_pandas())
+
+
+def to_names(
+    column: pd.Series, spell: Callable[[str], str] = str, absent: Collection[str] = NO_NAME
+) -> Array:
+    """Objects of text, trimmed and passed through `spell`. A missing cell is ''."""
+    codes, distinct = pd.factorize(column)
+    names = [str(name).strip() for name in distinct.to_numpy()]
+    spelled = ["" if name.lower() in absent else spell(name) for name in names]
+    return np.array([*spelled, ""], dtype=object)[codes]  # A missing cell has the code -1.
+
+
+def is_blank(column: pd.Series) -> Array:
+    return (as_text(column) == "" if is_text(column) else column.isna()).to_numpy()

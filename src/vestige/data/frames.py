@@ -1,0 +1,50 @@
+"""Tables whose cells already have types: data frames and Parquet."""
+
+import pandas as pd
+import pyarrow as pa
+
+from vestige.data import archives, header, limits
+from vestige.data.request import Request
+from vestige.data.table import Table, column_keys
+
+
+def read_parquet(source: str, data: bytes, request: Request) -> Table:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        about = file.metadata
+        size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+        limits.check_size(source, size, limits.MAX_BYTES, "bytes unpacked")
+        limits.check_size(source, about.num_rows * about.num_columns, limits.MAX_VALUES, "values")
+        frame = file.read().to_pandas()
+    except (pa.ArrowException, OSError, ValueError):
+        raise archives.damaged(source, "a Parquet file") from None
+    request.log.note("format", "Parquet.")
+    return from_frame(source, frame, request)
+
+
+def from_frame(source: str, frame: pd.DataFrame, request: Request) -> Table:
+    """The caller's frame is never changed. An index that is named or holds dates is a column."""
+    limits.check_size(source, frame.size, limits.MAX_VALUES, "values")
+    if request.reading.columns and isinstance(frame.columns, pd.RangeIndex):
+        frame = frame.set_axis(header.given_names(source, frame.shape[1], request), axis=1)
+    if isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None:
+        frame = frame.rename_axis("time")
+    if levels := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(levels)
+    keys = column_keys(source, frame.columns)
+    frame = frame.set_axis(keys, axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    for key in keys:
+        frame[key] = _plain(frame[key])
+    return Table(source, frame, request.reading)
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    """A column as numbers, times or text, whatever container it came in."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = pd.Series(column.to_numpy(), column.index)
+    column = column.infer_objects()
+    if column.dtype == "float16":
+        return column.astype("float32")
+    return column if column.dtype.kind in "biufMm" else column.astype("str")

@@ -1,0 +1,44 @@
+"""Which of all the possible windows are cut."""
+
+import numpy as np
+import pandas as pd
+
+from vestige.core.windows import Array
+from vestige.data import limits
+from vestige.data.request import Request
+
+MOST_WINDOWS = 20_000
+MOST_VALUES = 16_000_000
+FEWEST_WINDOWS = 2_000
+WINDOWS_PER_CLASS = 50
+
+
+def choose_windows(
+    offsets: Array, truth: Array | None, window: int, sensors: int, request: Request
+) -> Array:
+    """A mask over the possible windows. `offsets` is where each starts in its stretch."""
+    stride = request.shape.stride or _default_stride(offsets, window, sensors, request.labelled)
+    chosen: Array = offsets % stride == 0
+    request.log.note("stride", f"A window starts every {stride} step(s).")
+    if truth is not None and request.classifies and stride > 1:
+        # A stride that the user set is kept, short of losing a class altogether.
+        least = 1 if request.shape.stride else WINDOWS_PER_CLASS
+        for name, own in pd.Series(truth).groupby(truth).indices.items():
+            members = np.asarray(own)
+            spare = members[~chosen[members]]
+            needed = min(least, len(members)) - (len(members) - len(spare))
+            if needed > 0:
+                chosen[spare[np.linspace(len(spare) - 1, 0, needed).astype(int)]] = True
+                request.log.note("stride", f"The rare class '{name}' is cut more densely.")
+    return chosen
+
+
+def _default_stride(offsets: Array, window: int, sensors: int, labelled: bool) -> int:
+    if not labelled:
+        return 1 if len(offsets) * window * sensors <= limits.MAX_VALUES else window
+    budget = np.clip(MOST_VALUES // (window * sensors), FEWEST_WINDOWS, MOST_WINDOWS)
+    stride = max(-(-len(offsets) // int(budget)), 1)
+    # Each stretch gives at least one window, so many short ones can need a longer stride.
+    while np.sum(offsets % stride == 0) > budget and stride <= offsets.max():
+        stride += 1 + stride // 10
+    return stride

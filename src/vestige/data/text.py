@@ -1,0 +1,121 @@
+"""Delimited text: CSV, TSV and columns set apart by spaces."""
+
+import csv
+import io
+import re
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from vestige.core.errors import InputError
+from vestige.data import header, limits
+from vestige.data.request import Request
+from vestige.data.table import Table
+
+SEPARATORS = (",", ";", "\t", "|")
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+MAX_LINE_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 22
+
+
+def decode(source: str, data: bytes, request: Request) -> str:
+    encoding = request.reading.encoding or "utf-8"
+    try:
+        return data.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
+    except (UnicodeError, LookupError):
+        raise InputError(
+            f"{source} is not {encoding} text. Save it as UTF-8, or pass --encoding, such as "
+            "cp1252 or utf-16."
+        ) from None
+
+
+def read_text(source: str, data: bytes, request: Request) -> Table:
+    lines = _first_lines(source, data := decode(source, data, request).encode())
+    separator = _separator(lines, request)
+    if separator == " ":
+        data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
+        lines = [re.sub("^# ", "#", line) for line in _first_lines(source, data)]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [(row, reader.line_num) for row in reader]
+    except csv.Error:
+        raise InputError(f"{source} has an unclosed quote or is not a table. Mend it.") from None
+    limits.check_size(
+        source, max((len(r) for r, _ in rows), default=0), limits.MAX_COLUMNS, "columns"
+    )
+    layout = header.find_layout(source, [row for row, _ in rows])
+    skipped = rows[layout.start - 1][1] if layout.start else 0
+    cells, numbers = _read_body(source, data, separator, skipped, layout.width)
+    request.log.note("format", f"Text, with {separator!r} between cells.")
+    return header.make_table(source, "line", cells.to_pandas().set_axis(numbers), layout, request)
+
+
+def _first_lines(source: str, data: bytes) -> list[str]:
+    stream = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
+    lines = list(islice(iter(lambda: stream.readline(MAX_LINE_BYTES), ""), header.HEAD_ROWS))
+    if any(len(line) == MAX_LINE_BYTES or "\0" in line for line in lines):
+        raise InputError(
+            f"{source} is not a table of text: it has zero bytes or a line of more than "
+            f"{MAX_LINE_BYTES:,} characters. Export it as CSV, or pass --encoding."
+        )
+    return lines
+
+
+def _separator(lines: list[str], request: Request) -> str:
+    if given := request.reading.separator:
+        separator = SEPARATOR_NAMES.get(given.lower(), given)
+        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+            raise InputError("--separator must be one character, 'tab' or 'space'.")
+        return separator
+    sample = [row[0] for row in header.typical([[line.strip("\n ")] for line in lines])]
+    common = [s for s in SEPARATORS if 2 * sum(s in line for line in sample) >= max(len(sample), 1)]
+    if len(common) > 1:
+        import clevercsv
+
+        dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=common)
+        return str(dialect.delimiter if dialect and dialect.delimiter else common[-1])
+    if common:
+        return common[0]
+    return " " if any(" " in line for line in sample) else ","
+
+
+def _read_body(
+    source: str, data: bytes, separator: str, skipped: int, width: int
+) -> tuple[pa.Table, np.ndarray]:
+    """Every cell as text, so that no type is guessed, and the line number of each row."""
+    passed_over: list[int] = []
+    ragged: list[pyarrow.csv.InvalidRow] = []
+
+    def judge(row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.strip(f"{separator} \t\x1a") and not header.COMMENT.match(row.text):
+            ragged.append(row)
+            return "error"
+        passed_over.append(row.number)
+        return "skip"
+
+    names = [str(i) for i in range(width)]
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=names, skip_rows=skipped, use_threads=False, block_size=BLOCK_BYTES
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=judge,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:  # Its message would quote the line.
+        if not ragged:
+            raise InputError(f"{source} has no rows, or an unclosed quote. Mend it.") from None
+        raise InputError(
+            f"{source}, line {ragged[0].number}: {ragged[0].actual_columns} cells where the other "
+            f"lines have {width}. If the file is truncated, export it again; else mend the line."
+        ) from None
+    numbers = np.arange(cells.num_rows + len(passed_over)) + skipped + 1
+    return cells, numbers[~np.isin(numbers, passed_over)]

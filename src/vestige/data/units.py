@@ -1,0 +1,74 @@
+"""Units of sensors and of time. Pint is loaded only where a table does not suffice."""
+
+import re
+from functools import cache
+from typing import Any
+
+from vestige.core.errors import InputError
+from vestige.core.windows import Array
+
+COUNTED_UNITS = frozenset({"cycle", "cycles", "step", "steps", "sample", "samples"})
+_SPELLINGS = {
+    1e-9: "ns nanosecond nanoseconds",
+    1e-6: "us \N{GREEK SMALL LETTER MU}s microsecond microseconds",
+    1e-3: "ms msec millis millisecond milliseconds",
+    1.0: "s sec secs second seconds",
+    60.0: "min mins minute minutes",
+    3600.0: "h hr hrs hour hours",
+    86400.0: "d day days",
+    604800.0: "week weeks",
+}
+SECONDS_IN = {name: seconds for seconds, names in _SPELLINGS.items() for name in names.split()}
+UNIT_IN_NAME = re.compile(r"(.*?)\s*(?:\((.+)\)|\[(.+)\]|[_ /]([^\W_]+))")
+
+
+def split_time_unit(name: str) -> tuple[str, str | None]:
+    """`time (ms)`, `time [ms]` and `time_ms` as ("time", "ms"). Any bracket is taken off."""
+    if parts := UNIT_IN_NAME.fullmatch(name):
+        unit = parts[2] or parts[3] or parts[4]
+        if unit in SECONDS_IN or unit in COUNTED_UNITS:
+            return parts[1], unit
+        if not parts[4] or unit in ("utc", "local"):
+            return parts[1], None
+    return name, None
+
+
+def seconds_in(unit: str) -> float | None:
+    """The length of a unit of time. None for a count, such as cycles."""
+    key = unit.casefold().strip()
+    if key not in SECONDS_IN and key not in COUNTED_UNITS:
+        raise InputError(f"'{unit}' is no unit of time. Use ns, us, ms, s, min, h, d or cycles.")
+    return SECONDS_IN.get(key)
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+def _unit(name: str) -> Any:
+    """The unit, or None. Pint's parser raises errors of many kinds for text that is not one."""
+    try:
+        return _registry().Unit(name) if name else None
+    except Exception:
+        return None
+
+
+def convert(values: Array, sensor: str, conversion: str, stated: str | None) -> Array:
+    """Apply `FROM:TO` to a sensor, unless its file states another unit of the same kind."""
+    theirs, _, ours = map(str.strip, conversion.partition(":"))
+    source, target, in_file = _unit(theirs), _unit(ours), _unit(stated or "")
+    if source is None or target is None or not source.is_compatible_with(target):
+        raise InputError(
+            f"'{sensor}' cannot be converted from '{theirs}' to '{ours}'. Give --units two units "
+            "of one kind as Pint spells them, such as temp=degF:degC."
+        )
+    if in_file is not None and in_file.is_compatible_with(source) and in_file != source:
+        raise InputError(
+            f"The file gives '{sensor}' in '{stated}', but --units says '{theirs}'. "
+            f"Pass --units '{sensor}={stated}:{ours}'."
+        )
+    converted: Array = _registry().Quantity(values, source).to(target).magnitude
+    return converted
