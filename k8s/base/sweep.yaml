@@ -1,0 +1,35 @@
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: vestige-sweep
+spec:
+  schedule: "17 * * * *"
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 3000
+  jobTemplate:
+    spec:
+      backoffLimit: 2
+      activeDeadlineSeconds: 3000
+      template:
+        metadata:
+          labels:
+            app.kubernetes.io/component: sweep
+        spec:
+          serviceAccountName: vestige
+          enableServiceLinks: false
+          restartPolicy: Never
+          containers:
+            - name: sweep
+              image: vestige
+              command: [vestige, sweep]
+              envFrom:
+                - configMapRef: {name: vestige}
+                - secretRef: {name: vestige-s3}
+              resources:
+                requests: {cpu: 100m, memory: 512Mi}
+                limits: {memory: 2Gi}
+              volumeMounts:
+                - {name: tmp, mountPath: /tmp}
+          volumes:
+            - name: tmp
+              emptyDir: {medium: Memory}
