@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import boto3
+from botocore.exceptions import BotoCoreError, ClientError
 
 from scripts.server import LOOPBACK, REPOSITORY, Server, ServerError, answers, free_ports
 
@@ -65,15 +66,27 @@ def seaweedfs(folder: Path) -> Server:
     ]
 
     def is_ready() -> bool:
-        # S3 answers before a volume has joined the master, and until then no data can be stored.
-        is_up = answers(ports["-s3.port"], "/status")
-        return is_up and answers(ports["-master.port"], "/dir/assign")
+        # S3 answers at once, but a new bucket's first write waits until 15 s after the start.
+        return answers(server.port, "/status") and _can_fill_a_new_bucket(server)
 
     keys = {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
     sockets = [
         Path(f"/tmp/seaweedfs-{part}-grpc-{ports[f'-{part}.port.grpc']}.sock") for part in parts
     ]
-    return Server(command, ports["-s3.port"], folder, is_ready, keys, sockets)
+    server = Server(command, ports["-s3.port"], folder, is_ready, keys, sockets)
+    return server
+
+
+def _can_fill_a_new_bucket(server: Server) -> bool:
+    client, bucket = connect(server), "readiness"
+    try:
+        create_bucket(client, bucket, versioned=False)
+        client.put_object(Bucket=bucket, Key="probe", Body=b"probe")
+        client.delete_object(Bucket=bucket, Key="probe")
+        client.delete_bucket(Bucket=bucket)
+    except (BotoCoreError, ClientError):
+        return False
+    return True
 
 
 def minio(folder: Path) -> Server:
