@@ -11,6 +11,12 @@ from vestige.core.record import Record
 TARGET_SOURCES = ("labels", "failures", "remaining", "all_failed")
 
 
+def _as_text(value: Any) -> str:
+    if not isinstance(value, str | int | float | None):
+        raise ValueError("each entry must be one name or number")
+    return "" if value is None else str(value)
+
+
 class Reading(Record):
     """How a task's files are read. Each field is a command option and a key of `task.yaml`.
 
@@ -97,14 +103,13 @@ class Reading(Record):
     @field_validator("ignore", "keep", "conditions", "columns", "missing", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> tuple[str, ...]:
-        many = isinstance(value, list | tuple)
-        return tuple(str(entry) for entry in (value if many else [value]))
+        return tuple(map(_as_text, value if isinstance(value, list | tuple) else [value]))
 
     @field_validator("sensor_aliases", "class_aliases", "units", mode="before")
     @classmethod
     def _pairs(cls, value: Any) -> tuple[str, ...]:
         if isinstance(value, Mapping):
-            value = [f"{left}={'' if right is None else right}" for left, right in value.items()]
+            value = [f"{left}={_as_text(right)}" for left, right in value.items()]
         entries = cls._one_or_many(value)
         if not all("=" in entry for entry in entries):
             raise ValueError("write each entry as NAME=VALUE")

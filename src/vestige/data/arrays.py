@@ -2,8 +2,9 @@
 
 import io
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,8 @@ def load_npz(source: str, data: bytes) -> dict[str, Array]:
 
 def _load_npy(source: str, name: str, data: bytes) -> Array:
     """The header is read first, since NumPy would allocate whatever it declares."""
-    stream, npy = io.BytesIO(data), np.lib.format
+    stream = io.BytesIO(data)
+    npy: Any = np.lib.format  # It has no type annotations.
     first_version = npy.read_magic(stream) == (1, 0)
     read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
     shape, _, dtype = read_header(stream)
@@ -51,10 +53,10 @@ def _load_npy(source: str, name: str, data: bytes) -> Array:
         )
     if math.prod(shape) * max(dtype.itemsize, 1) > len(data):
         raise archives.damaged(source, "an .npz file")
-    return npy.read_array(io.BytesIO(data), allow_pickle=False)
+    return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
 
 
-def gather_windows(packs: list[tuple[str, str, Mapping[str, Array]]], request: Request) -> Cut:
+def gather_windows(packs: Sequence[tuple[str, str, Mapping[str, Array]]], request: Request) -> Cut:
     """The windows of some (source, recording name, arrays), one pack after another."""
     parts = [_read_pack(source, arrays, request) for source, _, arrays in packs]
     first, window = parts[0], request.shape.window or parts[0].steps

@@ -1,6 +1,7 @@
 """Whole columns of cells as numbers or as names."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
@@ -40,21 +41,26 @@ def _grouped(mark: str, decimal: str) -> str:
     return rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{decimal}]\d*)?"
 
 
-def comma_evidence(column: pd.Series) -> tuple[Array, Array]:
-    """The rows whose comma must be a decimal mark, and those where it may mark thousands."""
-    nowhere = np.zeros(len(column), bool)
-    if not is_text(column) or not column.astype("str").str.contains(",", regex=False).any():
-        return nowhere, nowhere
+def has_comma(column: pd.Series) -> bool:
+    return is_text(column) and bool(column.str.contains(",", regex=False).any())
+
+
+def decimal_marks(column: pd.Series) -> set[str]:
+    """The marks that some cell can only mean as its decimal mark: `1,5` does, `1,500` does not."""
     text = as_text(column)
-    decimals = matches(text, rf"[+{MINUS}-]?[\d.{SPACERS}]*,\d+(?:[eE][+-]?\d+)?")
-    thousands = matches(text, _grouped(",", "."))
-    return decimals & ~thousands, decimals & thousands
+    return {
+        mark
+        for mark, other in (".,", ",.")
+        if np.any(
+            matches(text, rf"[+{MINUS}-]?[\d{other}{SPACERS}]*[{mark}]\d+(?:[eE][+-]?\d+)?")
+            & ~matches(text, _grouped(mark, other))
+        )
+    }
 
 
-def has_decimal_point(column: pd.Series) -> bool:
-    """Whether some cell has a point that cannot mark thousands."""
-    text = as_text(column.head(SAMPLED_CELLS))
-    return bool((matches(text, r"[+-]?[\d,]*\.\d+") & ~matches(text, _grouped(".", ","))).any())
+def may_be_grouped(column: pd.Series) -> Array:
+    """The rows such as `1,500` and `1.500`, whose value depends on the decimal mark."""
+    return matches(as_text(column), rf"[+{MINUS}-]?[1-9]\d{{0,2}}[.,]\d{{3}}")
 
 
 def to_numbers(column: pd.Series, decimal: str, missing: Collection[str]) -> tuple[Array, Array]:
@@ -74,7 +80,9 @@ def blank_codes(values: Array, missing: Collection[str]) -> Array:
     if not codes:
         return values
     with np.errstate(over="ignore"):
-        return np.where(np.isin(values.astype(np.float32), np.float32(codes)), np.nan, values)
+        return np.where(
+            np.isin(values.astype(np.float32), np.array(codes, np.float32)), np.nan, values
+        )
 
 
 def _parse(text: pd.Series, decimal: str, codes: list[str]) -> tuple[Array, Array]:
@@ -89,7 +97,8 @@ def _parse(text: pd.Series, decimal: str, codes: list[str]) -> tuple[Array, Arra
     grouped = matches(text, _grouped(marks, decimal))
     if grouped.any():
         text = text.mask(grouped, text.str.replace(f"[{marks}]", "", regex=True))
-    text = text.str.replace(decimal, ".")
+    if decimal == ",":  # Any point that is left is a second decimal mark, and must not pass.
+        text = text.str.replace(".", "?").str.replace(",", ".")
     readable = matches(text, NUMBER) & ~absent
     return _cast(text.where(readable)), ~readable & ~absent
 
@@ -109,7 +118,7 @@ def to_names(
 ) -> Array:
     """Objects of text, trimmed and passed through `spell`. A missing cell is ''."""
     codes, distinct = pd.factorize(column)
-    names = [str(name).strip() for name in distinct.to_numpy()]
+    names = [unicodedata.normalize("NFC", str(name).strip()) for name in distinct.to_numpy()]
     spelled = ["" if name.lower() in absent else spell(name) for name in names]
     return np.array([*spelled, ""], dtype=object)[codes]  # A missing cell has the code -1.
 

@@ -17,8 +17,17 @@ from vestige.data.table import UNNAMED, Table
 from vestige.data.units import split_time_unit
 
 LABEL_NAMES = ("label", "target")
-TIME_NAMES = ("time", "timestamp", "time stamp", "time_stamp", "datetime", "date/time")
-TIME_NAMES += ("date time", "date_time", "date")
+TIME_NAMES = (
+    "time",
+    "timestamp",
+    "time stamp",
+    "time_stamp",
+    "datetime",
+    "date/time",
+    "date time",
+    "date_time",
+    "date",
+)
 MACHINE = re.compile(
     r"(machine|engine|asset|device|logger|unit|subject|person|user|recording|session|trial|run"
     r"|site|station|serial|turbine|vehicle)[ _-]?(id|no\.?|nr\.?|number|name)?|id"
@@ -27,6 +36,7 @@ COUNTER = re.compile(
     r"((packet|sample|frame|record|row)[ _-]?)?counter|record|index|row|seq|sequence"
     r"|(packet|sample|frame|record|row|seq)[ _-]?(id|no\.?|nr\.?|number|index)"
 )
+READING_LIKE = r"[^\w#]{0,3}\d.*"
 MIN_COUNTER_ROWS = 20
 COUNTER_SHARE = 0.9
 
@@ -53,19 +63,27 @@ def pick(columns: Sequence[str], given: str | None, usual: Sequence[str]) -> str
     """The column that an option names, or else the first with a usual name."""
     if given and sensor_key(given) in columns:
         return sensor_key(given)
-    return next((c for name in usual for c in columns if split_time_unit(c)[0] == name), None)
+    return next((name for name in usual if name in columns), None)
+
+
+def pick_time(columns: Sequence[str], given: str | None, usual: Sequence[str]) -> str | None:
+    """Like `pick`, where a usual name may be followed by a unit."""
+    spelled = [c for name in usual for c in sorted(columns) if split_time_unit(c)[0] == name]
+    return pick(columns, given, spelled)
 
 
 def find_roles(table: Table, request: Request) -> Roles:
     reading = request.reading
-    ignored = request.named(reading.ignore, table.columns)
-    columns = [name for name in table.columns if name not in ignored]
+    spoken_for = request.named((*reading.ignore, *reading.keep), table.columns)
+    columns = [name for name in table.columns if name not in spoken_for]
     label = pick(columns, reading.label_column, LABEL_NAMES)
     both = set(LABEL_NAMES) <= set(columns) and label != sensor_key(reading.label_column or "")
     if both and request.labelled:
         raise InputError(f"{table.source} has 'label' and 'target'. Choose with --label-column.")
     series = pick(columns, reading.series_column, ["series"])
-    time = pick([c for c in columns if c not in (label, series)], reading.time_column, TIME_NAMES)
+    time = pick_time(
+        [c for c in columns if c not in (label, series)], reading.time_column, TIME_NAMES
+    )
     if time is None and columns[:1] == [f"{UNNAMED}0"] and _holds_dates(table.frame[columns[0]]):
         time = columns[0]
     date = None
@@ -86,38 +104,34 @@ def read_sensors(table: Table, roles: Roles, series: Array, request: Request) ->
     kept = request.named((*request.reading.keep, *request.reading.conditions), table.columns)
     sensors: dict[str, Array] = {}
     for column in sorted(set(table.columns) - set(roles.taken)):
+        known = request.wanted is not None and request.wants(column)
+        is_sensor = column in kept or (known and column not in LABEL_NAMES)
         if column in ignored:
-            reason = "is ignored, as asked"
-        elif column in LABEL_NAMES:
-            reason = "is named like a label"
-        else:
-            is_sure = column in kept or (request.wanted is not None and request.wants(column))
-            if not is_sure and roles.series is None:
-                _refuse_several_machines(table, column)
-            if not request.wants(column):
-                reason = "is unknown to the model"
-            else:
-                values, is_text = table.parse(column)
-                reason = "" if is_sure else _why_no_sensor(table, column, values, is_text, series)
-                if (
-                    not reason
-                    and not is_sure
-                    and not request.labelled
-                    and _only_text(values, is_text)
-                ):
-                    reason = "holds text"
-                if not reason:
-                    remedy = "Mend the cell, or pass --missing for such a code, or --ignore."
-                    table.refuse(column, is_text, f"text in a sensor column. {remedy}")
-                    table.refuse(column, np.isinf(values), f"an infinite reading. {remedy}")
-                    sensors[column] = values
-                    continue
-        request.log.note("left out", f"'{column}' {reason}.")
+            request.log.note("left out", f"'{column}' is ignored, as asked.")
+            continue
+        if not is_sensor and roles.series is None:
+            _refuse_several_machines(table, column)
+        if not request.wants(column):
+            request.log.note("left out", f"'{column}' is unknown to the model.")
+            continue
+        values, is_text = table.parse(column)
+        if not is_sensor and (
+            reason := _why_no_sensor(table, column, values, is_text, series, request)
+        ):
+            request.log.note("left out", f"'{column}' {reason}.")
+            continue
+        if not is_sensor and _counts_rows(values, series):
+            # Only a guess from its values, so the user is told without asking.
+            request.log.warn(
+                f"'{column}' rises by one a row, so it is left out as a counter. "
+                "If it is a sensor, pass --keep."
+            )
+            continue
+        remedy = "Mend the cell, or pass --missing for such a code, or --ignore for the column."
+        table.refuse(column, is_text, f"text in a sensor column. {remedy}")
+        table.refuse(column, np.isinf(values), f"an infinite reading. {remedy}")
+        sensors[column] = values
     return sensors
-
-
-def _only_text(values: Array, is_text: Array) -> bool:
-    return bool(is_text.any() and np.isnan(values).all())
 
 
 def _refuse_several_machines(table: Table, column: str) -> None:
@@ -131,31 +145,59 @@ def _refuse_several_machines(table: Table, column: str) -> None:
             )
 
 
-def _why_no_sensor(table: Table, column: str, values: Array, is_text: Array, series: Array) -> str:
-    """Why a column is not a sensor, or '' if it is one."""
+def _why_no_sensor(
+    table: Table, column: str, values: Array, is_text: Array, series: Array, request: Request
+) -> str | None:
+    if column in LABEL_NAMES:
+        return "is named like a label. If it is a sensor, pass --keep"
     if column == f"{UNNAMED}0":
-        return "numbers the rows"
-    if column.startswith(UNNAMED) and not np.isnan(values).all():
-        raise InputError(
-            f"{table.source} has numbers in a column without a name. Name it, or pass "
-            f"--ignore {listing([column])}."
-        )
-    if _only_text(values, is_text):
+        return "has no name, like the index that pandas writes"
+    if np.isnan(values).all():
+        if not is_text.any():
+            return "is empty"
         if _holds_dates(table.frame[column]):
             return "holds dates. If they are the time of the readings, pass --time-column"
         # Readings such as `12.5 V` must be refused, not dropped as a note would be.
         first = cells.as_text(table.frame[column][is_text].head(cells.SAMPLED_CELLS))
-        like_readings = cells.matches(first, r"[^\w#]{0,3}\d.*").mean() > 0.5
-        return "" if like_readings and first.nunique() > 1 else "holds text"
-    whole = bool(np.all((values == np.round(values)) | np.isnan(values)))
-    if whole and MACHINE.fullmatch(column):
-        return "is an ID. If it is a sensor, pass --keep"
-    if whole and not is_text.any() and (COUNTER.fullmatch(column) or _counts_rows(values, series)):
+        like_readings = first.nunique() > 1 and cells.matches(first, READING_LIKE).mean() > 0.5
+        is_id = MACHINE.fullmatch(column)
+        return None if like_readings and request.labelled and not is_id else "holds text"
+    if column.startswith(UNNAMED):
+        raise InputError(
+            f"{table.source} has numbers in a column without a name. Name it, or pass "
+            f"--ignore {listing([column])}."
+        )
+    if np.any(np.nan_to_num(values) != np.round(np.nan_to_num(values))):
+        return None
+    if COUNTER.fullmatch(column):
         return "is a counter. If it is a sensor, pass --keep"
-    return ""
+    # A bare `engine` that varies within a series is more likely its speed than its number.
+    name = MACHINE.fullmatch(column)
+    if name and (name[2] or not name[1] or not np.nan_to_num(rises(values, series)).any()):
+        return "is an ID. If it is a sensor, pass --keep"
+    return None
+
+
+def rises(values: Array, series: Array) -> Array:
+    """Each row's change from the row before it in its series. NaN for a series' first row."""
+    return pd.Series(values).groupby(series).diff().to_numpy()
 
 
 def _counts_rows(values: Array, series: Array) -> bool:
-    order = np.argsort(series, kind="stable")
-    rises = np.diff(values[order])[np.diff(series[order]) == 0]
-    return len(rises) >= MIN_COUNTER_ROWS and bool(np.mean(rises == 1) >= COUNTER_SHARE)
+    first = values[: cells.SAMPLED_CELLS]
+    if not np.array_equal(first, np.round(first)):
+        return False
+    changes = rises(values, series)
+    changes = changes[~np.isnan(changes)]
+    return len(changes) >= MIN_COUNTER_ROWS and bool(np.mean(changes == 1) >= COUNTER_SHARE)
+
+
+def packet_counter(table: Table, series: Array, request: Request) -> tuple[str, Array] | None:
+    """A logger's own count of its readings, which shows those that were lost."""
+    named = request.named((*request.reading.ignore, *request.reading.keep), table.columns)
+    for column in sorted(set(table.columns) - named):
+        if COUNTER.fullmatch(column) and column.endswith(("counter", "record")):
+            values = table.parse(column)[0]
+            if _counts_rows(values, series):
+                return column, values
+    return None

@@ -12,7 +12,8 @@ from vestige.data.cells import matches
 from vestige.data.request import Request
 from vestige.data.table import Table
 
-YEAR_LAST = r"^(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4})\b"
+ISO = r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-][\d:]+)?)?"
+YEAR_LAST = r"\b(\d{1,2})[-/. ] ?(\d{1,2})[-/. ] ?(\d{4})\b"
 SHORT_YEAR = r"\d{1,2}[-/.]\w{1,3}[-/.]\d{2}(?:[ T,].*)?"
 HAS_OFFSET = r".*\d[:T]\d[\d:.,]*(?: ?[AP]M)? ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)"
 ORDERS = {"dayfirst": r"\3-\2-\1", "monthfirst": r"\3-\1-\2"}
@@ -26,11 +27,13 @@ def parse_dates(table: Table, column: str, text: pd.Series, request: Request) ->
     order = given.lower().replace("-", "").replace("_", "").replace(" ", "")
     if given and "%" not in given and order not in ORDERS:
         raise InputError("--time-format must be day-first, month-first or a pattern like %d/%m/%Y.")
-    dates = parse_with(text, given) if "%" in given else None
-    if dates is None:
+    dates: pd.Series | None = parse_with(text, given) if "%" in given else None
+    if dates is None and matches(text, ISO).all():
+        dates = parse_with(text, "ISO8601")
+    elif dates is None:
         dates = _parse_any(_year_first(table, column, text, order, request))
     elif dates.isna().all():  # A task's saved pattern must not refuse ISO dates sent over HTTP.
-        dates = parse_with(text.where(matches(text, r"\d{4}-\d\d-\d\d.*")), "ISO8601")
+        dates = parse_with(text.where(matches(text, ISO)), "ISO8601")
     table.refuse(
         column,
         dates.isna().to_numpy(),
@@ -52,12 +55,13 @@ def localize(dates: pd.Series, source: str, request: Request) -> pd.Series:
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"'{name}' is no time zone. Pass one such as Europe/Paris.") from None
     try:
-        return dates.dt.tz_localize(zone, ambiguous="infer").dt.tz_convert("UTC")
+        local: pd.Series = dates.dt.tz_localize(zone, ambiguous="infer")
     except ValueError:
         raise InputError(
             f"{source} has a time that is skipped or repeated when clocks change in {name}. "
             "Check --time-zone, or export the times with their offset from UTC."
         ) from None
+    return local.dt.tz_convert("UTC")
 
 
 def parse_with(text: pd.Series, pattern: str) -> pd.Series:
@@ -78,11 +82,13 @@ def _year_first(
         "a year of two digits could be any part of the date. Pass --time-format, such as "
         "'%d/%m/%y %H:%M'.",
     )
-    year_last = matches(text, YEAR_LAST + ".*")
+    year_last = matches(text, f".*{YEAR_LAST}.*")
     if not year_last.any():
         return text
     if order not in ORDERS:
-        days = pd.Series(text[year_last].str.slice(0, 12).unique())
+        days = pd.Series(
+            text[year_last].str.replace(f".*?{YEAR_LAST}.*", r"\1/\2/\3", regex=True).unique()
+        )
         first, second = days.str.extract(YEAR_LAST).astype(int).to_numpy().T[:2]
         if (first.max() > 12) == (second.max() > 12) and (first != second).any():
             table.refuse(
@@ -99,6 +105,8 @@ def _year_first(
 def _parse_any(text: pd.Series) -> pd.Series:
     """ISO 8601 first, then each other spelling in bulk, and only the last few one by one."""
     text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    # dateutil would read `GMT+1` the POSIX way, as an hour behind.
+    text = text.str.replace(r"(?:UTC|GMT)([+-])", r"\1", regex=True)
     # Without these, a lone year, or a day without one, would be completed to some date.
     whole = matches(text, r".*\d{4}.*") & (text.str.len() >= 8).to_numpy()
     dates = parse_with(text.where(whole), "ISO8601")

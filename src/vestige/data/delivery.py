@@ -1,6 +1,6 @@
 """A file, a folder, a frame or arrays in; validated windows out."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -117,7 +117,7 @@ def read_arrays(
     return _deliver(_from_arrays([("The data", ONLY_SERIES, arrays)], request), request, {})
 
 
-def _from_arrays(packs: list[tuple[str, str, Mapping[str, Array]]], request: Request) -> Cut:
+def _from_arrays(packs: Sequence[tuple[str, str, Mapping[str, Array]]], request: Request) -> Cut:
     if request.labelled and request.reading.given().keys() & TARGET_SOURCES:
         raise InputError(
             "Windows that are already cut take their targets from 'y'. Leave out --labels, "

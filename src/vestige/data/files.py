@@ -71,7 +71,8 @@ def side_files(reading: Reading) -> set[Path]:
 def list_recordings(folder: Path, reading: Reading, log: Decisions) -> dict[Path, str]:
     """The data files in and below a folder, in sorted order, with the series name of each."""
     apart = side_files(reading)
-    found, others = [], []
+    found: list[Path] = []
+    others: list[Path] = []
     for path in folder.rglob("*"):
         relative = path.relative_to(folder)
         hidden = any(part.startswith((".", "__MACOSX")) for part in relative.parts)

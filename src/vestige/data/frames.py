@@ -2,6 +2,8 @@
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
 
 from vestige.data import archives, header, limits
 from vestige.data.request import Request
@@ -9,19 +11,34 @@ from vestige.data.table import Table, column_keys
 
 
 def read_parquet(source: str, data: bytes, request: Request) -> Table:
-    import pyarrow.parquet
-
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
         about = file.metadata
         size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
         limits.check_size(source, size, limits.MAX_BYTES, "bytes unpacked")
         limits.check_size(source, about.num_rows * about.num_columns, limits.MAX_VALUES, "values")
+        limits.check_size(source, about.num_rows, limits.MAX_ROWS, "rows")
+        limits.check_size(
+            source, _text_bytes(data, file.schema_arrow), limits.MAX_BYTES, "bytes of text"
+        )
         frame = file.read().to_pandas()
     except (pa.ArrowException, OSError, ValueError):
         raise archives.damaged(source, "a Parquet file") from None
     request.log.note("format", "Parquet.")
     return from_frame(source, frame, request)
+
+
+def _text_bytes(data: bytes, schema: pa.Schema) -> int:
+    """Parquet stores a repeated text once, so its own sizes do not show what that expands to."""
+    kinds = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+    names = [c.name for c in schema if c.type in kinds or pa.types.is_dictionary(c.type)]
+    coded = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=names).read(names)
+    return sum(
+        pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
+        for column in coded.columns
+        for chunk in column.chunks
+        if pa.types.is_dictionary(chunk.type) and chunk.type.value_type in kinds
+    )
 
 
 def from_frame(source: str, frame: pd.DataFrame, request: Request) -> Table:

@@ -39,7 +39,7 @@ class Layout:
 
 def typical(rows: list[Row]) -> list[Row]:
     """Rows from the end of the head, which no title or header reaches."""
-    filled = [row for row in rows if any(row) and not COMMENT.match(row[0])]
+    filled = [row for row in rows if any(row) and not (COMMENT.match(row[0]) and not row[1:])]
     return filled[max(len(filled) // 2, len(filled) - TYPICAL_ROWS) :]
 
 
@@ -64,36 +64,46 @@ def find_layout(source: str, head: list[Row]) -> Layout:
         filled = sum(map(bool, row))
         return filled >= max(min(used, 2), 0.7 * used - 0.5)
 
-    def is_note(row: Row) -> bool:
+    def is_note(i: int) -> bool:
         """A row of units has no number, and no label or machine that the data has too."""
-        shared = any(cell in seen for cell, seen in zip(row, cells, strict=False) if cell)
-        return not shared and not any(_is_value(c) and c != "1" for c in row) and not is_data(row)
+        data = [row for row in rows[i + 1 :] if is_data(row)]
+        shared = any(a and a == b for row in data for a, b in zip(rows[i], row, strict=False))
+        return not shared and not any(_is_value(cell) and cell != "1" for cell in rows[i])
 
-    named = (i for i, row in enumerate(rows) if is_full(row) and _names_a_role(row))
-    header = next(named, None)
-    if header is None:
-        first = next((i for i, row in enumerate(rows) if is_data(row) and is_full(row)), None)
-        if first is None:
-            raise InputError(
-                f"{source} has no rows of numbers. Check that it is a table of readings, or pass "
-                "--separator."
-            )
-        above = [i for i in range(first) if is_full(rows[i])][-MAX_NOTE_ROWS:]
-        if not above:
-            first = next(i for i, row in enumerate(rows) if is_data(row))
-            return Layout(first, width, None, [], rows[:first])
+    first = next((i for i, row in enumerate(rows) if is_data(row) and is_full(row)), len(rows))
+    named = [
+        i
+        for i, row in enumerate(rows)
+        if is_full(row) and _names_a_role(row) and (i <= first or not is_data(row))
+    ]
+    if named:
+        header = max(named, key=lambda i: sum(map(bool, rows[i])))
+    elif first == len(rows):
+        raise InputError(
+            f"{source} has no rows of numbers. Check that it is a table of readings, or pass "
+            "--separator."
+        )
+    elif above := [i for i in range(first) if is_full(rows[i])][-MAX_NOTE_ROWS:]:
         header = above.pop()
         while used > 1 and header - 1 in above and _are_distinct(rows[header - 1]):
             header -= 1
-    start, notes = header + 1, []
-    while start < len(rows) and len(notes) < MAX_NOTE_ROWS:
-        if any(rows[start]) and not COMMENT.match(rows[start][0]):
-            if not is_note(rows[start]):
+    else:
+        first = next(i for i, row in enumerate(rows) if is_data(row))
+        return Layout(first, width, None, [], rows[:first])
+    start = header + 1
+    notes: list[Row] = []
+    while start < len(rows) and len(notes) < MAX_NOTE_ROWS and not is_data(rows[start]):
+        if any(rows[start]) and not _is_comment(rows[start], width):
+            if not is_note(start):
                 break
             notes.append(rows[start])
         start += 1
     names = [COMMENT.sub("", rows[header][0], count=1), *rows[header][1:]]
     return Layout(start, width, names, notes[0] if notes else [], rows[:header])
+
+
+def _is_comment(row: Row, width: int) -> bool:
+    return len(row) < width and bool(COMMENT.match(row[0]))
 
 
 def _is_value(cell: str) -> bool:
@@ -138,6 +148,8 @@ def make_table(
         body = body.iloc[:, :-1]  # A separator at the end of each line.
     if layout.names is None:
         names = given_names(source, body.shape[1], request)
+        if any(map(any, layout.above)):
+            log.warn(f"The text above {place} {layout.start + 1} is taken for a title.")
     elif named != body.shape[1]:
         raise InputError(
             f"{source} has {named} names in its header but {body.shape[1]} cells in its rows. "
@@ -145,7 +157,7 @@ def make_table(
         )
     else:
         names = layout.names[:named]
-        log.note("header", f"In {place} {len(layout.above) + 1}. Data starts {layout.start + 1}.")
+        log.note("header", f"In {place} {len(layout.above) + 1}.")
         if request.reading.columns:
             log.note("header", "The file has its own, so --columns is not used.")
         repeats = body.iloc[:, -1] == names[-1]  # Files that were joined repeat their header.

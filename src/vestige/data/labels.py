@@ -59,8 +59,9 @@ def settle_truth(truth: Array, request: Request) -> Array:
     names = [aliases.get(label_key(name), name) for name in distinct]
     if renamed := [name for name in distinct if label_key(name) in aliases]:
         request.log.note("aliases", f"The classes {listing(renamed)} take their aliases.")
+    as_names(np.array(names, object), "label")
     spelling: dict[str, str] = {}
-    for name in sorted(names, key=len):  # The first among the shortest: `1`, rather than `1.0`.
+    for _, name in sorted(zip(-np.bincount(codes), names, strict=True)):  # The commonest wins.
         spelling.setdefault(label_key(name), name)
     settled: Array = np.array([spelling[label_key(name)] for name in names], object)[codes]
     return settled

@@ -56,4 +56,4 @@ def widen(table: Table, request: Request) -> Table:
     if others := sorted(set(table.columns) - {sensor, value, *roles.taken}):
         request.log.note("left out", f"{listing(others)}, beside a long table.")
     frame = pd.concat([frame, pd.DataFrame(wide, frame.index, keys)], axis=1)
-    return replace(table, frame=frame, reading=reading.replace(decimal=table.decimal))
+    return replace(table, frame=frame)

@@ -19,6 +19,7 @@ from vestige.data.times import SECOND, Clock
 
 # Not the file's name, so that a renamed file is still the same batch.
 ONLY_SERIES = "1"
+COUNTER_WRAPS_AT = 1 << 16
 
 
 @dataclass(frozen=True, repr=False)
@@ -127,20 +128,30 @@ def _order(found: Recordings) -> tuple[Array, tuple[int, str] | None]:
             "with --series-column. If the clock is too coarse, --ignore it and pass --rate; if "
             "clocks were put back, pass --time-zone.",
         )
-    as_written = np.lexsort((found.episodes, found.series))
-    written_steps = np.diff(found.times[as_written])
-    back = together & (written_steps < 0)
-    if back.any() and back.sum() < 0.1 * together.sum():
-        # Sorting two recordings that each start at zero would interleave them unseen.
-        moved = steps[together & (steps > 0)] < 0.75 * np.median(written_steps[together])
-        usual = written_steps[together & ~back] < 0.75 * np.median(written_steps[together])
-        if moved.mean() > usual.mean() + 0.1 or found.clock.kind == "times of day":
-            return order, (
-                int(as_written[1:][back][0]),
-                "the time starts again. Name each recording with --series-column, or give the "
-                "date with the time.",
-            )
-    return np.delete(order, repeats + 1), None
+    order = np.delete(order, repeats + 1)
+    restart = _find_restart(found, order)
+    if restart is not None:
+        return order, (
+            restart,
+            "the time starts again. Name each recording with --series-column, or give the date "
+            "with the time.",
+        )
+    return order, None
+
+
+def _find_restart(found: Recordings, order: Array) -> int | None:
+    """The row at which a second recording begins, if sorting would weave it into the first."""
+    written = np.sort(order)
+    written = written[np.argsort(found.series[written], kind="stable")]
+    together = (np.diff(found.series[written]) == 0) & (np.diff(found.episodes[written]) == 0)
+    back = together & (np.diff(found.times[written]) < 0)
+    if not 0 < back.sum() < 0.1 * together.sum():  # In order, newest first, or shuffled.
+        return None
+    run = np.zeros(len(found.times), np.int64)
+    run[written[1:]] = np.cumsum(back)
+    # A row or block that merely came late changes the run twice or thrice when it is put back.
+    woven = np.count_nonzero(np.diff(run[order])) > 3 * back.sum()
+    return int(written[1:][back][0]) if woven or found.clock.kind == "times of day" else None
 
 
 def _read_table(table: Table, name: str, request: Request) -> _Part:
@@ -164,7 +175,7 @@ def _read_table(table: Table, name: str, request: Request) -> _Part:
         log.note("left out", f"'{roles.label}' is a label, and is not used.")
     moments, clock = _read_clock(table, roles, series, request)
     found = columns.read_sensors(table, roles, series, request)
-    if table.decimal != ".":
+    if any(table.decimal(column) == "," for column in found):
         log.note("format", "The decimal mark is a comma.")
     return _Part(
         sensors.to_store(table.source, found, request, table.units),
@@ -187,8 +198,7 @@ def _read_clock(
         unit = f" in '{clock.unit}'" if clock.kind == "numbers" else ""
         request.log.note("time", f"'{roles.time}' holds {clock.kind}{unit}.")
     else:
-        moments = pd.Series(series).groupby(series).cumcount().to_numpy() * SECOND
-        clock = Clock("rows", "steps")
+        moments, clock = _count_steps(table, series, request) * SECOND, Clock("rows", "steps")
     rate = request.reading.rate or table.rate
     if rate and not clock.is_timed:
         limits.check_size(
@@ -199,6 +209,18 @@ def _read_clock(
     if not clock.is_timed:
         request.log.note("time", "No rate is known, so each reading is one step. See --rate.")
     return moments, clock
+
+
+def _count_steps(table: Table, series: Array, request: Request) -> Array:
+    """Each row's step in its series, for a table without a time column."""
+    advance = np.ones(len(series), np.int64)
+    if counter := columns.packet_counter(table, series, request):
+        request.log.note("time", f"A jump in '{counter[0]}' counts as lost readings.")
+        jumps = np.nan_to_num(columns.rises(counter[1], series), nan=1) % COUNTER_WRAPS_AT
+        advance = np.maximum(jumps, 1).astype(np.int64)
+    steps: Array = pd.Series(advance).groupby(series).cumsum().to_numpy() - 1
+    limits.check_size(table.source, steps.max(), int(times.MAX_SECONDS), "steps on its counter")
+    return steps
 
 
 def series_names(table: Table, column: str) -> Array:

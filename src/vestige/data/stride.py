@@ -19,7 +19,7 @@ def choose_windows(
     """A mask over the possible windows. `offsets` is where each starts in its stretch."""
     stride = request.shape.stride or _default_stride(offsets, window, sensors, request.labelled)
     chosen: Array = offsets % stride == 0
-    request.log.note("stride", f"A window starts every {stride} step(s).")
+    request.log.note("stride", f"{stride}, in steps from one window's start to the next.")
     if truth is not None and request.classifies and stride > 1:
         # A stride that the user set is kept, short of losing a class altogether.
         least = 1 if request.shape.stride else WINDOWS_PER_CLASS

@@ -48,24 +48,33 @@ class Table:
             raise InputError(f"{self.source}, {self.place} {row}, column '{column}': {problem}")
 
     @cached_property
-    def decimal(self) -> str:
-        """The decimal mark, which is one for the whole table."""
-        if self.reading.decimal:
-            return self.reading.decimal
-        evidence = {name: cells.comma_evidence(self.frame[name]) for name in self.columns}
-        if any(sure.any() for sure, _ in evidence.values()):
-            return ","
-        unsure = {name: rows for name, (_, rows) in evidence.items() if rows.any()}
-        if unsure and not any(cells.has_decimal_point(self.frame[name]) for name in self.columns):
+    def _marks(self) -> dict[str, set[str]]:
+        """The decimal marks that each text column shows. Empty if the table has only points."""
+        text = {name: column for name, column in self.frame.items() if cells.is_text(column)}
+        if self.reading.decimal != "," and not any(map(cells.has_comma, text.values())):
+            return {}
+        first = cells.SAMPLED_CELLS
+        return {
+            str(name): cells.decimal_marks(column.head(first)) or cells.decimal_marks(column)
+            for name, column in text.items()
+        }
+
+    def decimal(self, column: str) -> str:
+        """The mark that the column shows, or else the rest of the table, or else the option."""
+        shown = self._marks.get(column, {"."}) or set().union(*self._marks.values())
+        if len(shown) == 1:
+            return min(shown)
+        if self.reading.decimal is None and (shown or cells.has_comma(self.frame[column])):
             self.refuse(
-                *next(iter(unsure.items())),
-                "the comma could mark decimals or thousands. Pass --decimal ',' or --decimal '.'.",
+                column,
+                cells.may_be_grouped(self.frame[column]),
+                "the mark could be for decimals or thousands. Pass --decimal ',' or --decimal '.'.",
             )
-        return "."
+        return self.reading.decimal or "."
 
     def parse(self, column: str) -> tuple[Array, Array]:
         """A column as float64, and the rows that hold text in place of a number."""
-        return cells.to_numbers(self.frame[column], self.decimal, self.reading.missing)
+        return cells.to_numbers(self.frame[column], self.decimal(column), self.reading.missing)
 
     def numbers(self, column: str) -> Array:
         """A column as float64, equal whether a float32 was saved as such or as text."""

@@ -10,7 +10,7 @@ from vestige.core.errors import InputError
 from vestige.core.reading import TARGET_SOURCES
 from vestige.core.windows import Array
 from vestige.data import cells, labels, text, units
-from vestige.data.columns import LABEL_NAMES, TIME_NAMES, pick
+from vestige.data.columns import LABEL_NAMES, TIME_NAMES, pick, pick_time
 from vestige.data.decisions import listing
 from vestige.data.files import Files
 from vestige.data.recordings import Recordings, series_names, without_empty_rows
@@ -33,6 +33,8 @@ def derive_truth(
         return found, None
     if len(sources) > 1:
         raise InputError(f"The options {listing(sources)} each give the targets. Pass only one.")
+    if np.any((np.diff(found.series) == 0) & (np.diff(found.episodes) != 0)):
+        raise InputError("A series runs over several files. Give them a time column.")
     if reading.labels:
         table = _side_table(reading.labels, found, files, request)
         return replace(found, truth=_join_intervals(found, table, request)), None
@@ -65,8 +67,6 @@ def derive_truth(
             left = _read_remaining(reading.remaining, len(left), files, request)
             how = "each series' last reading, plus the life left then"
         for (_, rows), extra in zip(found.each_series(), left, strict=True):
-            if episodes[rows][0] != episodes[rows][-1]:
-                raise InputError("A series runs over several files. Give them a time column.")
             life[rows] = (found.times[rows][-1] - found.times[rows]) / tick + extra
     request.log.note("target", f"Remaining life in '{unit}', up to {how}.")
     return replace(found, truth=life, episodes=episodes), unit
@@ -95,7 +95,7 @@ def _side_table(path: Path, found: Recordings, files: Files, request: Request) -
 
 
 def _required(table: Table, given: str | None, usual: tuple[str, ...]) -> str:
-    if column := pick(table.columns, None, usual) or pick(table.columns, given, ()):
+    if column := pick_time(table.columns, None, usual) or pick(table.columns, given, ()):
         return column
     raise InputError(
         f"{table.source} needs a column '{usual[0]}'. It has {listing(table.columns)}."
@@ -111,7 +111,7 @@ def _match_series(found: Recordings, table: Table, request: Request) -> list[tup
         return [(rows, np.arange(len(table.frame))) for _, rows in found.each_series()]
     names = series_names(table, column)
     own = pd.Series(names).groupby(names).indices
-    if strangers := sorted(own.keys() - set(found.names)):
+    if strangers := sorted(set(names) - set(found.names)):
         message = f"{table.source} names series that the readings lack: {listing(strangers)}."
         if len(strangers) == len(own):
             raise InputError(f"{message} The readings have {listing(found.names)}.")

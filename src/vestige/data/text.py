@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from vestige.core.errors import InputError
+from vestige.core.windows import Array
 from vestige.data import header, limits
 from vestige.data.request import Request
 from vestige.data.table import Table
@@ -32,10 +33,13 @@ def decode(source: str, data: bytes, request: Request) -> str:
 
 
 def read_text(source: str, data: bytes, request: Request) -> Table:
-    lines = _first_lines(source, data := decode(source, data, request).encode())
+    data = decode(source, data, request).encode()
+    lines = _first_lines(source, data)
     separator = _separator(lines, request)
+    height = max(data.count(b"\n"), data.count(b"\r"))
+    limits.check_size(source, height, limits.MAX_ROWS, "lines")
     if separator == " ":
-        data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
+        data = b"".join(b" ".join(line.split()) + b"\n" for line in data.splitlines())
         lines = [re.sub("^# ", "#", line) for line in _first_lines(source, data)]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
@@ -46,8 +50,10 @@ def read_text(source: str, data: bytes, request: Request) -> Table:
         source, max((len(r) for r, _ in rows), default=0), limits.MAX_COLUMNS, "columns"
     )
     layout = header.find_layout(source, [row for row, _ in rows])
+    limits.check_size(source, height * layout.width, limits.MAX_VALUES, "cells")
     skipped = rows[layout.start - 1][1] if layout.start else 0
     cells, numbers = _read_body(source, data, separator, skipped, layout.width)
+    _refuse_cut_end(source, data, cells, numbers)
     request.log.note("format", f"Text, with {separator!r} between cells.")
     return header.make_table(source, "line", cells.to_pandas().set_axis(numbers), layout, request)
 
@@ -64,12 +70,14 @@ def _first_lines(source: str, data: bytes) -> list[str]:
 
 
 def _separator(lines: list[str], request: Request) -> str:
+    stripped = (line.strip("\n ") for line in lines)
+    sample = [row[0] for row in header.typical([[line.lstrip("#")] for line in stripped])]
     if given := request.reading.separator:
         separator = SEPARATOR_NAMES.get(given.lower(), given)
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
             raise InputError("--separator must be one character, 'tab' or 'space'.")
-        return separator
-    sample = [row[0] for row in header.typical([[line.strip("\n ")] for line in lines])]
+        if any(separator in line for line in sample):  # A task's later file may use another.
+            return separator
     common = [s for s in SEPARATORS if 2 * sum(s in line for line in sample) >= max(len(sample), 1)]
     if len(common) > 1:
         import clevercsv
@@ -83,7 +91,7 @@ def _separator(lines: list[str], request: Request) -> str:
 
 def _read_body(
     source: str, data: bytes, separator: str, skipped: int, width: int
-) -> tuple[pa.Table, np.ndarray]:
+) -> tuple[pa.Table, Array]:
     """Every cell as text, so that no type is guessed, and the line number of each row."""
     passed_over: list[int] = []
     ragged: list[pyarrow.csv.InvalidRow] = []
@@ -119,3 +127,19 @@ def _read_body(
         ) from None
     numbers = np.arange(cells.num_rows + len(passed_over)) + skipped + 1
     return cells, numbers[~np.isin(numbers, passed_over)]
+
+
+def _refuse_cut_end(source: str, data: bytes, cells: pa.Table, numbers: Array) -> None:
+    """A file cut in its last cell has rows of full length, and would gain a class such as `wal`."""
+    if cells.num_rows and data.count(b'"') % 2 and "\n" in (cells.columns[-1][-1].as_py() or ""):
+        raise InputError(f"{source}, line {numbers[-1]}: a quote is never closed. Mend the line.")
+    if cells.num_rows < 2 or data.endswith((b"\n", b"\r")):
+        return
+    column = cells.columns[-1].to_pandas()
+    above, last = column.iloc[-2:]
+    is_number = header.VALUE.fullmatch(last)
+    if above.startswith(last) and not is_number and (column == last).sum() == 1:
+        raise InputError(
+            f"{source}, line {numbers[-1]}: the file seems truncated within its last cell. Export "
+            "it again, or end the line with a line break if it is whole."
+        )

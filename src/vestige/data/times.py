@@ -14,6 +14,8 @@ from vestige.data.table import Table
 
 SECOND = 1_000_000_000
 MAX_SECONDS = 4.6e9  # Any two times within this differ by less than int64 holds.
+NUMERIC = r"[+-]?(?:\d*[.,]?\d+\.?(?:[eE][+-]?\d+)?|\d{1,3}(?:[., ]\d{3})+(?:[.,]\d+)?)"
+COMPACT_DATE = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{6})?"
 SPREADSHEET_DAYS = (25_000, 75_000)
 LOGGER_PERIODS = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600])
 
@@ -65,7 +67,8 @@ def _read(
     if values.dtype.kind == "M":
         return _nanoseconds(table, column, values, request), Clock("dates")
     first = cells.as_text(values.head(cells.SAMPLED_CELLS))
-    numeric = not cells.to_numbers(first, table.decimal, ())[1].mean() > 0.5
+    numeric = cells.matches(first, NUMERIC).mean() >= 0.5
+    numeric = numeric and not cells.matches(first, COMPACT_DATE).all()
     pattern = request.reading.time_format or ""
     if numeric and not ("%" in pattern and _fits(first, pattern)):
         return _read_numbers(table, column, request, like)
@@ -92,7 +95,7 @@ def _nanoseconds(table: Table, column: str, moments: pd.Series, request: Request
         moments = dates.localize(moments, table.source, request)
     outside = ~moments.dt.year.between(1900, 2110).to_numpy()
     table.refuse(column, outside, "a date outside the years 1900 to 2110. Mend the cell.")
-    return moments.dt.tz_convert(None).dt.as_unit("ns").to_numpy().astype(np.int64)
+    return np.asarray(moments.dt.tz_convert(None).dt.as_unit("ns")).astype(np.int64)
 
 
 def _read_numbers(

@@ -62,6 +62,8 @@ def cut_windows(found: Recordings, request: Request) -> Cut:
     if not request.latest:
         own = None if truth is None else truth[rows[ends]]
         ends = ends[choose_windows(offsets[ends], own, window, len(found.sensors), request)]
+        if not len(ends):
+            raise InputError("The stride passes over every labelled window. Shorten it.")
     for name in _without_window(found, series[ends]):
         skipped.setdefault(name, "the stride passes over its labelled windows")
     size = len(ends) * window * len(found.sensors)

@@ -22,7 +22,7 @@ CELL_ROW = re.compile(rb"""\sr=["'][A-Z]*(\d{1,12})""")
 def read_workbook(source: str, data: bytes, request: Request) -> Table:
     try:
         _check_extent(source, archives.open_zip(source, data, limits.MAX_WORKBOOK_BYTES))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
         name = _choose_sheet(source, book, request.reading.sheet)
         values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     except (CalamineError, *archives.DAMAGE):

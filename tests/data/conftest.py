@@ -1,0 +1,70 @@
+"""Fixtures for the input layer."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from vestige.core.reading import Reading
+from vestige.core.settings import DataSettings
+from vestige.data.delivery import Delivery, read_delivery, read_frame
+
+
+@pytest.fixture(scope="session")
+def public_data() -> Path:
+    folder = Path(__file__).resolve().parents[3] / "shared" / "data"
+    if not folder.is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("The public data sets are not in ../shared/data.")
+    return folder
+
+
+@pytest.fixture
+def pumps() -> pd.DataFrame:
+    """Two machines, 30 readings each, ten minutes apart."""
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "series": np.repeat(["north", "south"], 30),
+            "time": np.tile(pd.date_range("2024-03-12 22:00", periods=30, freq="10min"), 2),
+            "temp": rng.uniform(-10, 40, 60).round(2),
+            "speed": rng.uniform(1000, 4000, 60).round(1),
+            "label": np.tile(np.repeat(["ok", "worn bearing"], 15), 2),
+        }
+    )
+
+
+@pytest.fixture
+def read(tmp_path: Path) -> Callable[..., Delivery]:
+    """Reads a frame, a path, or text or bytes as a file. Settings and options are keywords."""
+
+    def read(data: Any, name: str = "export.csv", **keywords: Any) -> Delivery:
+        keywords = {"window": 4, "labelled": True, **keywords}
+        shape, reading = (
+            model(**{key: keywords.pop(key) for key in model.model_fields if key in keywords})
+            for model in (DataSettings, Reading)
+        )
+        if isinstance(data, pd.DataFrame):
+            return read_frame(data, reading, shape, **keywords)
+        if not isinstance(data, Path):
+            (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+            data = tmp_path / name
+        return read_delivery(data, reading, shape, **keywords)
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def bits() -> Callable[[Delivery], tuple]:
+    """All that a batch's digest covers."""
+
+    def bits(delivery: Delivery) -> tuple:
+        w = delivery.windows
+        arrays = (a for a in (w.x, w.y, w.groups, w.starts) if a is not None)
+        return w.sensors, w.conditions, [(a.dtype.str, a.shape, a.tobytes()) for a in arrays]
+
+    return bits
