@@ -66,8 +66,7 @@ def seaweedfs(folder: Path) -> Server:
     ]
 
     def is_ready() -> bool:
-        # S3 answers at once, but a new bucket's first write waits until 15 s after the start.
-        return answers(server.port, "/status") and _can_fill_a_new_bucket(server)
+        return answers(server.port, "/status") and _has_warmed_up(server)
 
     keys = {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
     sockets = [
@@ -77,11 +76,13 @@ def seaweedfs(folder: Path) -> Server:
     return server
 
 
-def _can_fill_a_new_bucket(server: Server) -> bool:
+def _has_warmed_up(server: Server) -> bool:
+    """SeaweedFS 4.18 takes one write, then holds back the rest until it has run for 15 s."""
     client, bucket = connect(server), "readiness"
     try:
         create_bucket(client, bucket, versioned=False)
-        client.put_object(Bucket=bucket, Key="probe", Body=b"probe")
+        for body in [b"first", b"second"]:
+            client.put_object(Bucket=bucket, Key="probe", Body=body)
         client.delete_object(Bucket=bucket, Key="probe")
         client.delete_bucket(Bucket=bucket)
     except (BotoCoreError, ClientError):
