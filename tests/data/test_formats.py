@@ -247,3 +247,8 @@ def test_input_past_the_limit_is_refused(read, monkeypatch, name, make):
     monkeypatch.setattr(limits, "MAX_BYTES", 100_000)
     with pytest.raises(InputError, match="the limit is"):
         read(make(), name)
+
+
+def test_header_without_a_usual_name_above_two_rows_of_notes(read):
+    text = "Mast 7\na,b,c\nm/s,m/s,V\nAvg,Avg,Min\n" + "1.5,2.5,3.5\n" * 4
+    assert read(text, labelled=False).windows.sensors == ("a", "b", "c")

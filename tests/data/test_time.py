@@ -187,3 +187,9 @@ def test_no_window_spans_a_gap_or_two_series(read, fleet, window, step):
     assert (np.diff(x[:, :, 0]) == 1).all()
     assert (x[:, :, 1] == delivery.windows.groups.astype(int)[:, None] + 0.5).all()
     assert (x[:, -1, 0] == delivery.index.time + 0.25).all()
+
+
+@pytest.mark.parametrize("times", [np.arange(30) / 50, pd.date_range("2024-01-01", periods=30)])
+def test_time_under_another_name_is_pointed_out(read, times):
+    delivery = read(dated(times).rename(columns={"time": "Zeit"}), keep="a")
+    assert delivery.warnings == ("'zeit' looks like the time. If it is, pass --time-column.",)

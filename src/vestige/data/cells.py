@@ -86,9 +86,10 @@ def blank_codes(values: Array, missing: Collection[str]) -> Array:
 
 
 def _parse(text: pd.Series, decimal: str, codes: list[str]) -> tuple[Array, Array]:
-    if decimal == ".":
+    if decimal == "." or not text.str.contains(".", regex=False).any():
+        plain = text if decimal == "." else text.str.replace(",", ".")
         with suppress(pa.ArrowInvalid):  # Most columns are plain numbers, and this is much faster.
-            return _cast(text), np.zeros(len(text), bool)
+            return _cast(plain.mask(plain == "")), np.zeros(len(text), bool)
     text = as_text(text).str.lower().str.replace(MINUS, "-")
     absent = text.isin([*NO_NUMBER, *codes]).to_numpy()
     if text[~absent].isin(SWITCHES).all():

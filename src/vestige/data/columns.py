@@ -115,6 +115,8 @@ def read_sensors(table: Table, roles: Roles, series: Array, request: Request) ->
             request.log.note("left out", f"'{column}' is unknown to the model.")
             continue
         values, is_text = table.parse(column)
+        if not is_sensor and roles.time is None and _looks_like_time(table, column, values, series):
+            request.log.warn(f"'{column}' looks like the time. If it is, pass --time-column.")
         if not is_sensor and (
             reason := _why_no_sensor(table, column, values, is_text, series, request)
         ):
@@ -150,13 +152,14 @@ def _why_no_sensor(
 ) -> str | None:
     if column in LABEL_NAMES:
         return "is named like a label. If it is a sensor, pass --keep"
-    if column == f"{UNNAMED}0":
+    whole = not np.any(np.nan_to_num(values) != np.round(np.nan_to_num(values)))
+    if column == f"{UNNAMED}0" and whole:
         return "has no name, like the index that pandas writes"
     if np.isnan(values).all():
         if not is_text.any():
             return "is empty"
         if _holds_dates(table.frame[column]):
-            return "holds dates. If they are the time of the readings, pass --time-column"
+            return "holds dates"
         # Readings such as `12.5 V` must be refused, not dropped as a note would be.
         first = cells.as_text(table.frame[column][is_text].head(cells.SAMPLED_CELLS))
         like_readings = first.nunique() > 1 and cells.matches(first, READING_LIKE).mean() > 0.5
@@ -167,7 +170,7 @@ def _why_no_sensor(
             f"{table.source} has numbers in a column without a name. Name it, or pass "
             f"--ignore {listing([column])}."
         )
-    if np.any(np.nan_to_num(values) != np.round(np.nan_to_num(values))):
+    if not whole:
         return None
     if COUNTER.fullmatch(column):
         return "is a counter. If it is a sensor, pass --keep"
@@ -190,6 +193,18 @@ def _counts_rows(values: Array, series: Array) -> bool:
     changes = rises(values, series)
     changes = changes[~np.isnan(changes)]
     return len(changes) >= MIN_COUNTER_ROWS and bool(np.mean(changes == 1) >= COUNTER_SHARE)
+
+
+def _looks_like_time(table: Table, column: str, values: Array, series: Array) -> bool:
+    """Dates, or numbers that rise evenly, but not by one as a counter does."""
+    first = slice(cells.SAMPLED_CELLS)
+    if np.isnan(values[first]).all():
+        return _holds_dates(table.frame[column])
+    changes = rises(values[first], series[first])
+    changes = changes[np.isfinite(changes)]
+    if len(changes) < MIN_COUNTER_ROWS or (step := np.median(changes)) <= 0 or step == 1:
+        return False
+    return bool(np.mean(np.abs(changes / step - 1) < 0.2) >= COUNTER_SHARE)
 
 
 def packet_counter(table: Table, series: Array, request: Request) -> tuple[str, Array] | None:

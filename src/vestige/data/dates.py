@@ -27,13 +27,12 @@ def parse_dates(table: Table, column: str, text: pd.Series, request: Request) ->
     order = given.lower().replace("-", "").replace("_", "").replace(" ", "")
     if given and "%" not in given and order not in ORDERS:
         raise InputError("--time-format must be day-first, month-first or a pattern like %d/%m/%Y.")
-    dates: pd.Series | None = parse_with(text, given) if "%" in given else None
-    if dates is None and matches(text, ISO).all():
-        dates = parse_with(text, "ISO8601")
-    elif dates is None:
+    if matches(text, ISO).all() and not given.startswith("%Y-%d"):
+        dates = parse_with(text, "ISO8601")  # Also where the task has saved another pattern.
+    elif "%" in given:
+        dates = parse_with(text, given)
+    else:
         dates = _parse_any(_year_first(table, column, text, order, request))
-    elif dates.isna().all():  # A task's saved pattern must not refuse ISO dates sent over HTTP.
-        dates = parse_with(text.where(matches(text, ISO)), "ISO8601")
     table.refuse(
         column,
         dates.isna().to_numpy(),

@@ -84,9 +84,9 @@ def find_layout(source: str, head: list[Row]) -> Layout:
             "--separator."
         )
     elif above := [i for i in range(first) if is_full(rows[i])][-MAX_NOTE_ROWS:]:
-        header = above.pop()
-        while used > 1 and header - 1 in above and _are_distinct(rows[header - 1]):
-            header -= 1
+        # The names are the first of the rows next to the data; any below them give units.
+        adjoining = [i for n, i in enumerate(above) if above[-1] - i == len(above) - 1 - n]
+        header = next((i for i in adjoining if used > 1 and _are_distinct(rows[i])), above[-1])
     else:
         first = next(i for i, row in enumerate(rows) if is_data(row))
         return Layout(first, width, None, [], rows[:first])

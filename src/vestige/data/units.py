@@ -1,6 +1,7 @@
 """Units of sensors and of time. Pint is loaded only where a table does not suffice."""
 
 import re
+import unicodedata
 from functools import cache
 from typing import Any
 
@@ -24,7 +25,7 @@ UNIT_IN_NAME = re.compile(r"(.*?)\s*(?:\((.+)\)|\[(.+)\]|[_ /]([^\W_]+))")
 
 def split_time_unit(name: str) -> tuple[str, str | None]:
     """`time (ms)`, `time [ms]` and `time_ms` as ("time", "ms"). Any bracket is taken off."""
-    if parts := UNIT_IN_NAME.fullmatch(name):
+    if parts := UNIT_IN_NAME.fullmatch(unicodedata.normalize("NFKC", name)):
         unit = parts[2] or parts[3] or parts[4]
         if unit in SECONDS_IN or unit in COUNTED_UNITS:
             return parts[1], unit

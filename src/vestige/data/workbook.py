@@ -6,7 +6,7 @@ import zipfile
 from datetime import timedelta
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from vestige.core.errors import InputError
 from vestige.core.names import sensor_key
@@ -22,9 +22,9 @@ CELL_ROW = re.compile(rb"""\sr=["'][A-Z]*(\d{1,12})""")
 def read_workbook(source: str, data: bytes, request: Request) -> Table:
     try:
         _check_extent(source, archives.open_zip(source, data, limits.MAX_WORKBOOK_BYTES))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _choose_sheet(source, book, request.reading.sheet)
-        values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        values = _sheet(book, name).to_python(skip_empty_area=False)
     except (CalamineError, *archives.DAMAGE):
         raise archives.damaged(source, "an .xlsx workbook") from None
     request.log.note("format", f"The sheet '{name}' of a workbook.")
@@ -50,9 +50,13 @@ def _column_number(letters: bytes) -> int:
     return int(sum((code - ord("A") + 1) * 26**i for i, code in enumerate(reversed(letters))))
 
 
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _choose_sheet(source: str, book: CalamineWorkbook, asked: str | None) -> str:
     names = [name for name in book.sheet_names if sensor_key(name) == sensor_key(asked or "")]
-    names = names or [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+    names = names or [name for name in book.sheet_names if _sheet(book, name).height]
     if len(names) != 1:
         raise InputError(
             f"{source} has the sheets {listing(book.sheet_names)}. Choose one that holds the "
