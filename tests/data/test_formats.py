@@ -135,7 +135,9 @@ def test_text_and_parquet_agree_to_the_bit(read, bits, values, order, marks):
 
 def test_workbook(read, bits, pumps):
     numbered = pumps.assign(label=[1, 2] * 30)
-    book = workbook({"Empty": [], "Data": [["Pump report"], *rows_of(numbered)]})
+    book = workbook(
+        {"Empty": [], "Read me": [["Pumps"]], "Data": [["Pump report"], *rows_of(numbered)]}
+    )
     assert bits(read(book, "a.xlsx")) == bits(read(numbered))
 
 

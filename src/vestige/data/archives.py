@@ -8,7 +8,7 @@ import zlib
 from vestige.core.errors import InputError
 from vestige.data import limits
 
-DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+DAMAGE = (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 BLOCK_BYTES = 1 << 24
 
 

@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def load_npz(source: str, data: bytes) -> dict[str, Array]:
         with archives.open_zip(source, data, limits.MAX_BYTES) as archive:
             names = [name for name in ARRAY_NAMES if f"{name}.npy" in archive.namelist()]
             return {name: _load_npy(source, name, archive.read(f"{name}.npy")) for name in names}
-    except (ValueError, *archives.DAMAGE):
+    except (TokenError, *archives.DAMAGE):  # NumPy tokenises a header that it cannot parse.
         raise archives.damaged(source, "an .npz file") from None
 
 

@@ -54,13 +54,13 @@ def localize(dates: pd.Series, source: str, request: Request) -> pd.Series:
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"'{name}' is no time zone. Pass one such as Europe/Paris.") from None
     try:
-        local: pd.Series = dates.dt.tz_localize(zone, ambiguous="infer")
+        local: pd.Series = dates.dt.tz_localize(zone, ambiguous="infer").dt.tz_convert("UTC")
     except ValueError:
         raise InputError(
             f"{source} has a time that is skipped or repeated when clocks change in {name}. "
             "Check --time-zone, or export the times with their offset from UTC."
         ) from None
-    return local.dt.tz_convert("UTC")
+    return local
 
 
 def parse_with(text: pd.Series, pattern: str) -> pd.Series:

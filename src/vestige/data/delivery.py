@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from vestige.core.errors import InputError
-from vestige.core.reading import TARGET_SOURCES, Reading
+from vestige.core.reading import Reading
 from vestige.core.settings import DataSettings
 from vestige.core.windows import Array, Windows
 from vestige.data.arrays import gather_windows, load_npz
@@ -118,7 +118,7 @@ def read_arrays(
 
 
 def _from_arrays(packs: Sequence[tuple[str, str, Mapping[str, Array]]], request: Request) -> Cut:
-    if request.labelled and request.reading.given().keys() & TARGET_SOURCES:
+    if request.target_sources:
         raise InputError(
             "Windows that are already cut take their targets from 'y'. Leave out --labels, "
             "--failures, --remaining and --all-failed."

@@ -22,7 +22,7 @@ def read_parquet(source: str, data: bytes, request: Request) -> Table:
             source, _text_bytes(data, file.schema_arrow), limits.MAX_BYTES, "bytes of text"
         )
         frame = file.read().to_pandas()
-    except (pa.ArrowException, OSError, ValueError):
+    except (pa.ArrowException, LookupError, TypeError, *archives.DAMAGE):
         raise archives.damaged(source, "a Parquet file") from None
     request.log.note("format", "Parquet.")
     return from_frame(source, frame, request)

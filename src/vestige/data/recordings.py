@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from vestige.core.errors import InputError
-from vestige.core.reading import TARGET_SOURCES
 from vestige.core.windows import Array
-from vestige.data import cells, columns, labels, limits, long, sensors, times
+from vestige.data import cells, columns, labels, limits, long, sensor_columns, sensors, times
 from vestige.data.decisions import listing
 from vestige.data.options import check_names
 from vestige.data.request import Request
@@ -162,8 +161,7 @@ def _read_table(table: Table, name: str, request: Request) -> _Part:
     log.note("series", f"Named by '{roles.series}'." if roles.series else "Each file is one.")
     series = pd.factorize(names)[0]
     truth = None
-    derived = request.reading.given().keys() & TARGET_SOURCES
-    if request.labelled and not derived:
+    if request.labelled and not request.target_sources:
         if roles.label is None:
             raise InputError(
                 f"{table.source} has no column 'label' or 'target', only {listing(table.columns)}. "
@@ -174,7 +172,7 @@ def _read_table(table: Table, name: str, request: Request) -> _Part:
     elif roles.label:
         log.note("left out", f"'{roles.label}' is a label, and is not used.")
     moments, clock = _read_clock(table, roles, series, request)
-    found = columns.read_sensors(table, roles, series, request)
+    found = sensor_columns.read_sensors(table, roles, series, request)
     if any(table.decimal(column) == "," for column in found):
         log.note("format", "The decimal mark is a comma.")
     return _Part(
@@ -214,9 +212,9 @@ def _read_clock(
 def _count_steps(table: Table, series: Array, request: Request) -> Array:
     """Each row's step in its series, for a table without a time column."""
     advance = np.ones(len(series), np.int64)
-    if counter := columns.packet_counter(table, series, request):
+    if counter := sensor_columns.packet_counter(table, series, request):
         request.log.note("time", f"A jump in '{counter[0]}' counts as lost readings.")
-        jumps = np.nan_to_num(columns.rises(counter[1], series), nan=1) % COUNTER_WRAPS_AT
+        jumps = np.nan_to_num(sensor_columns.rises(counter[1], series), nan=1) % COUNTER_WRAPS_AT
         advance = np.maximum(jumps, 1).astype(np.int64)
     steps: Array = pd.Series(advance).groupby(series).cumsum().to_numpy() - 1
     limits.check_size(table.source, steps.max(), int(times.MAX_SECONDS), "steps on its counter")

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from vestige.core.names import sensor_key
-from vestige.core.reading import Reading
+from vestige.core.reading import TARGET_SOURCES, Reading
 from vestige.core.settings import DataSettings
 from vestige.data.decisions import Decisions
 from vestige.data.options import expand_names, split_pairs
@@ -52,3 +52,8 @@ class Request:
     @property
     def classifies(self) -> bool:
         return self.shape.problem == "classification"
+
+    @property
+    def target_sources(self) -> list[str]:
+        """The options in force that give labels or targets from outside the table."""
+        return [name for name in TARGET_SOURCES if self.labelled and getattr(self.reading, name)]

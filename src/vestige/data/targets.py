@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from vestige.core.errors import InputError
-from vestige.core.reading import TARGET_SOURCES
 from vestige.core.windows import Array
 from vestige.data import cells, labels, text, units
 from vestige.data.columns import LABEL_NAMES, TIME_NAMES, pick, pick_time
@@ -28,8 +27,8 @@ def derive_truth(
 ) -> tuple[Recordings, str | None]:
     """The recordings with their truth, and its unit if it is a remaining life."""
     reading = request.reading
-    sources = sorted(reading.given().keys() & TARGET_SOURCES)
-    if not sources or not request.labelled:
+    sources = request.target_sources
+    if not sources:
         return found, None
     if len(sources) > 1:
         raise InputError(f"The options {listing(sources)} each give the targets. Pass only one.")

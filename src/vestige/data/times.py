@@ -109,7 +109,7 @@ def _read_numbers(
     clock = Clock("numbers", (unit or _assumed_unit(table, column, values, request)).casefold())
     table.refuse(
         column,
-        np.abs(values) * clock.tick > MAX_SECONDS * SECOND,
+        np.abs(values) > MAX_SECONDS * SECOND / clock.tick,
         f"too large for a time in '{clock.unit}'. Pass --time-unit, such as ms, us or ns.",
     )
     whole = np.floor(values)

@@ -54,9 +54,15 @@ def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
     return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
+def _has_numbers(sheet: CalamineSheet) -> bool:
+    rows = sheet.to_python(nrows=header.HEAD_ROWS)
+    return any(header.VALUE.fullmatch(_spell(value)) for row in rows for value in row)
+
+
 def _choose_sheet(source: str, book: CalamineWorkbook, asked: str | None) -> str:
     names = [name for name in book.sheet_names if sensor_key(name) == sensor_key(asked or "")]
-    names = names or [name for name in book.sheet_names if _sheet(book, name).height]
+    names = names or [name for name in book.sheet_names if _has_numbers(_sheet(book, name))]
+    names = names or book.sheet_names
     if len(names) != 1:
         raise InputError(
             f"{source} has the sheets {listing(book.sheet_names)}. Choose one that holds the "
