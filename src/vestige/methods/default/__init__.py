@@ -1,0 +1,1 @@
+"""The default method: replay of fixed features, a shared solver and a fast memory."""

@@ -1,0 +1,65 @@
+"""The default model: the fast memory and the shared solver, answering together."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vestige.core.names import label_key
+from vestige.core.prediction import Prediction
+from vestige.core.windows import Windows
+from vestige.methods.default.shared_solver import SharedSolver
+from vestige.models.fast_memory import FastMemory, Head
+from vestige.models.layout import Layout
+from vestige.models.outcomes import Outcomes
+
+ROWS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class FeatureModel:
+    fast: FastMemory
+    solver: SharedSolver
+
+    def predict(self, windows: Windows, task: str | None = None) -> Prediction:
+        probabilities = torch.empty(len(windows), len(self.fast.outcomes))
+        has_readings = ~np.isnan(np.fmax.reduce(windows.x, axis=1))
+        patterns, members = np.unique(has_readings, axis=0, return_inverse=True)
+        for number, pattern in enumerate(patterns):
+            layout, head = self._reader(tuple(np.array(windows.sensors)[pattern].tolist()), task)
+            rows = np.flatnonzero(members == number)
+            for start in range(0, len(rows), ROWS_AT_ONCE):
+                chunk = rows[start : start + ROWS_AT_ONCE]
+                features = layout.features(windows.rows(chunk))
+                probabilities[chunk] = self.probabilities(layout, head, features)
+        return self._spelled_for(task).decode(probabilities)
+
+    def probabilities(self, layout: Layout, head: Head, features: Tensor) -> Tensor:
+        fast, deep = head(features).log_softmax(1), self.solver.scores(layout, features)
+        share, outcomes = self.solver.settings.fast_share, self.fast.outcomes
+        if deep is None:
+            return fast.exp()
+        if outcomes.levels:
+            regridded = deep.exp() @ outcomes.encode(self.solver.outcomes.values)
+            return regridded.lerp(fast.exp(), share**2)
+        # The solver has no opinion on a class that an update taught after it was trained.
+        known = self.solver.outcomes.positions(outcomes.classes)
+        deep = torch.where(known >= 0, deep[:, known], deep.amax(1, keepdim=True))
+        return deep.lerp(fast, share).softmax(1)
+
+    @cached_property
+    def _reader(self) -> Callable[[tuple[str, ...], str | None], tuple[Layout, Head]]:
+        @lru_cache(maxsize=32)
+        def reader(sensors: tuple[str, ...], task: str | None) -> tuple[Layout, Head]:
+            layout = self.fast.layout.among(sensors)
+            return layout, self.fast.head(layout, task)
+
+        return reader
+
+    def _spelled_for(self, task: str | None) -> Outcomes:
+        outcomes, view = self.fast.outcomes, self.fast.tasks.get(task or "")
+        own = {label_key(name): name for name in view.outcomes.classes} if view else {}
+        return replace(outcomes, classes=tuple(own.get(label_key(c), c) for c in outcomes.classes))

@@ -1,0 +1,44 @@
+"""Replay for the default method: kept as small codes, and decoded when the solver trains."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from vestige.core.progress import track
+from vestige.core.settings import ReplaySettings
+from vestige.methods.contract import Remembered
+from vestige.methods.default.memory import FeatureMemory
+
+
+@dataclass(frozen=True)
+class Samples:
+    """One memory's samples: the class and code of each, and (samples, outcomes) soft labels."""
+
+    labels: Tensor
+    codes: Tensor
+    targets: Tensor
+
+
+@dataclass(frozen=True)
+class Replay:
+    parts: tuple[Samples, ...]
+
+
+def draw_replay(memories: Sequence[Remembered[FeatureMemory]], settings: ReplaySettings) -> Replay:
+    """Every task gets the same share, which its batches divide by their size."""
+    sizes = [float(each.memory.statistics.counts.sum()) for each in memories]
+    task_sizes: Counter[str] = Counter()
+    for each, size in zip(memories, sizes, strict=True):
+        task_sizes[each.task] += int(size)
+    parts = []
+    for each, size in track(list(zip(memories, sizes, strict=True)), "Replaying"):
+        count = settings.samples / len(task_sizes) * size / task_sizes[each.task]
+        labels = each.memory.draw_labels(round(count), settings.per_class)
+        codes = each.memory.generator.sample(labels)
+        soft = each.memory.pseudo_label(labels, codes)
+        targets = torch.eye(soft.shape[1])[labels].lerp(soft, settings.labeller_share)
+        parts.append(Samples(labels, codes.half(), targets.half()))
+    return Replay(tuple(parts))

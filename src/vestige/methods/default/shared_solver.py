@@ -1,0 +1,166 @@
+"""The solver that all tasks share: which features it reads, and how it is trained on replay."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from vestige.core.settings import SolverSettings
+from vestige.methods.default.replay import Replay
+from vestige.models.conditioning import build_conditioning
+from vestige.models.fast_memory import FastMemory
+from vestige.models.layout import Layout
+from vestige.models.outcomes import Outcomes
+from vestige.models.solver import MlpCore, Solver
+from vestige.models.statistics import ClassStatistics
+from vestige.models.training import adam, restored, train, weights_of
+
+EMBEDDING = 8
+LIMIT = 5  # spreads from the centre
+LEAST_GAIN = 0.1
+NOISE = 0.5
+SMOOTHING = 0.05
+
+
+@dataclass(frozen=True)
+class SharedSolver:
+    """Reads `columns` of `layout`, standardised, each with a gain for how much it tells."""
+
+    layout: Layout
+    outcomes: Outcomes
+    columns: Tensor
+    centre: Tensor
+    spread: Tensor
+    gain: Tensor
+    settings: SolverSettings
+    weights: dict[str, Tensor]
+
+    @classmethod
+    def untrained(cls, pooled: FastMemory, settings: SolverSettings) -> Self:
+        gain = pooled.trust / pooled.trust.max()
+        count = min(settings.features, int((gain >= LEAST_GAIN).sum()))
+        columns = gain.argsort(descending=True, stable=True)[:count].sort().values
+        spread = pooled.scale * (1 + pooled.relevance).sqrt()
+        chosen = pooled.centre[columns], spread[columns], gain[columns]
+        return cls(pooled.layout, pooled.outcomes, columns, *chosen, settings, {})
+
+    def trained(self, batches: Sequence[ClassStatistics], replay: Replay, device: str) -> Self:
+        pile = _Pile.of(self, batches, replay, device)
+        network = self._build().to(device)
+        first, second = self.layout.owners[:, self.columns].to(device)
+        size, dropout = self.settings.batch, self.settings.sensor_dropout
+
+        def loss() -> Tensor:
+            x, has, sensors, targets = pile.draw(size)
+            hidden_share = 2 * dropout * torch.rand(size, 1, device=device)
+            kept = sensors * (torch.rand_like(sensors) >= hidden_share)
+            sensors = torch.where(kept.any(1, keepdim=True), kept, sensors)
+            has *= sensors.index_select(1, first).mul_(sensors.index_select(1, second))
+            scores = network(self._weigh(x, has), sensors)
+            smoothing = SMOOTHING if self.outcomes.classes else 0.0
+            return nn.functional.cross_entropy(scores, targets, label_smoothing=smoothing)
+
+        optimiser = adam(network, self.settings.learning_rate)
+        train(network, loss, [optimiser], self.settings.steps, "Training the solver")
+        return replace(self, weights=weights_of(network))
+
+    def scores(self, layout: Layout, features: Tensor) -> Tensor | None:
+        """(windows, outcomes) log probabilities, or None if it reads none of these features."""
+        source, target = self.match(layout)
+        if not len(source):
+            return None
+        x, has = torch.zeros(len(features), len(self.columns)), torch.zeros(1, len(self.columns))
+        x[:, target], has[0, target] = self.standardise(features[:, source], target), 1
+        scores: Tensor = self._network(self._weigh(x, has), self.present(layout)[None])
+        return scores.log_softmax(1)
+
+    def match(self, layout: Layout) -> tuple[Tensor, Tensor]:
+        """The columns of `layout` that this solver reads, and their places in its input."""
+        located = layout.locate(self.layout)[self.columns]
+        target = (located >= 0).nonzero()[:, 0]
+        return located[target], target
+
+    def standardise(self, features: Tensor, target: Tensor) -> Tensor:
+        scores = (features - self.centre[target]).div_(self.spread[target])
+        return scores.clamp_(-LIMIT, LIMIT).nan_to_num_()
+
+    def present(self, layout: Layout) -> Tensor:
+        return (layout.positions(self.layout.sensors) >= 0).float()
+
+    def _weigh(self, x: Tensor, has: Tensor) -> Tensor:
+        """Few sensors drive the network as hard as many."""
+        gain = self.gain.to(x.device)
+        size = (has @ gain.square()).clamp(min=0.02 * float(gain.square().sum()))
+        return (has * gain).mul_((len(gain) / 2 / size[:, None]).sqrt()) * x
+
+    def _build(self) -> Solver:
+        settings = self.settings
+        told = build_conditioning(settings.conditioning, len(self.layout.sensors), EMBEDDING)
+        core = MlpCore(len(self.columns), told.size, settings.width, len(self.outcomes))
+        return Solver(told, core)
+
+    @cached_property
+    def _network(self) -> nn.Module:
+        return restored(self._build, self.weights)
+
+
+@dataclass(frozen=True)
+class _Pile:
+    """All the replay, decoded into the solver's input and sorted by outcome."""
+
+    x: Tensor
+    targets: Tensor
+    origins: Tensor  # (samples,) the memory of each
+    has: Tensor  # (memories, columns)
+    sensors: Tensor  # (memories, sensors)
+    kin_start: Tensor  # (samples,) where the samples of the same outcome begin
+    kin_count: Tensor
+    chances: Tensor
+
+    @classmethod
+    def of(
+        cls, solver: SharedSolver, batches: Sequence[ClassStatistics], replay: Replay, device: str
+    ) -> Self:
+        sizes = torch.tensor([len(part.labels) for part in replay.parts])
+        x = torch.zeros(int(sizes.sum()), len(solver.columns))
+        has = torch.zeros(len(batches), len(solver.columns))
+        targets = []
+        for i, (batch, part, rows) in enumerate(
+            zip(batches, replay.parts, x.split(sizes.tolist()), strict=True)  # type: ignore[no-untyped-call]
+        ):
+            source, target = solver.match(batch.layout)
+            decoded = batch.decode(part.labels, part.codes.float(), source)
+            values = solver.standardise(decoded, target)
+            if solver.outcomes.classes and NOISE:
+                values.add_(torch.randn_like(values), alpha=NOISE)
+            rows.index_copy_(1, target, values)
+            has[i, target] = 1
+            targets.append(part.targets.float() @ solver.outcomes.encode(batch.outcomes.values))
+        outcome = torch.cat(targets).argmax(1)
+        order, counts = outcome.argsort(stable=True), outcome.bincount()
+        kin = (counts.cumsum(0) - counts)[outcome], counts[outcome]
+        # A class that one task has is drawn as often as a class that all have.
+        chances = 1 / kin[1] if solver.outcomes.classes else torch.ones(len(x))
+        sensors = torch.stack([solver.present(batch.layout) for batch in batches])
+        fields = x, torch.cat(targets), torch.repeat_interleave(sizes), has, sensors, *kin, chances
+        return cls(*(each.to(device) for each in (*fields, order)))
+
+    order: Tensor
+
+    def draw(self, size: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Inputs, which of them are there, their sensors, and their targets.
+
+        A sample's absent sensors are filled from another of the same outcome. Otherwise the
+        solver would read a task's classes off its combination of sensors.
+        """
+        rows = torch.multinomial(self.chances, size, replacement=True)
+        offsets = torch.rand(size, device=rows.device) * self.kin_count[rows]
+        donors = self.order[self.kin_start[rows] + offsets.long()]
+        own, other = self.origins[rows], self.origins[donors]
+        has = self.has.index_select(0, own)
+        x = self.x.index_select(0, rows).addcmul_(1 - has, self.x.index_select(0, donors))
+        sensors = self.sensors[own].maximum(self.sensors[other])
+        return x, has.maximum(self.has.index_select(0, other)), sensors, self.targets[rows]

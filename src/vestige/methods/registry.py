@@ -1,0 +1,24 @@
+"""The methods that a store can use, each imported only when it is asked for."""
+
+from importlib import import_module
+from typing import Any
+
+from vestige.core.errors import InputError
+from vestige.core.settings import Settings
+from vestige.methods.contract import Method
+
+METHODS = {
+    "default": "vestige.methods.default.method:DefaultMethod",
+}
+
+
+def check_method(name: str) -> None:
+    if name not in METHODS:
+        raise InputError(f"There is no method {name!r}. Choose one of: {', '.join(METHODS)}.")
+
+
+def method_of(settings: Settings) -> Method[Any, Any]:
+    check_method(settings.method)
+    module, _, name = METHODS[settings.method].partition(":")
+    method: Method[Any, Any] = getattr(import_module(module), name)(settings)
+    return method

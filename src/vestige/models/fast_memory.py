@@ -1,0 +1,93 @@
+"""The closed-form fast memory: Gaussian classes that share one low-rank covariance."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from vestige.models.gaussian import apply_precision
+from vestige.models.layout import Layout
+from vestige.models.outcomes import Outcomes
+
+MARGIN = 4  # how far beyond the outermost class mean a feature still counts
+OWN_CLASS_BONUS = 0.5  # breaks ties for a task's own classes, and vetoes no other
+
+
+@dataclass(frozen=True)
+class TaskView:
+    """How one task differs from the pool: float16 `shifts` (classes, columns) of the means."""
+
+    outcomes: Outcomes
+    columns: Tensor
+    shifts: Tensor
+
+
+@dataclass(frozen=True)
+class Head:
+    """Class scores that are linear in the features, for one combination of sensors."""
+
+    centre: Tensor
+    low: Tensor
+    high: Tensor
+    weights: Tensor
+    bias: Tensor
+
+    def __call__(self, features: Tensor) -> Tensor:
+        centred = (features - self.centre).clamp_(self.low, self.high).nan_to_num_()
+        return torch.addmm(self.bias, centred, self.weights.T)
+
+
+@dataclass(frozen=True)
+class FastMemory:
+    """Everything is in units of `scale` around `centre`, and what has two axes is float16.
+
+    Attributes:
+        means, mean_errors: (outcomes, features), the second as variances.
+        factors: (rank, features) the correlated part of the spread, within and between tasks.
+        relevance: (features,) variance between the classes, less what chance would give.
+        trust: (features,) the inverse of the uncorrelated variance that a feature is given.
+        prior: (outcomes,) log odds before any reading.
+        caution: Raises the temperature. Fitted on windows that a trial fit did not see.
+    """
+
+    layout: Layout
+    outcomes: Outcomes
+    centre: Tensor
+    scale: Tensor
+    means: Tensor
+    mean_errors: Tensor
+    factors: Tensor
+    relevance: Tensor
+    trust: Tensor
+    prior: Tensor
+    caution: float
+    tasks: dict[str, TaskView]
+
+    def head(self, layout: Layout, task: str | None = None) -> Head:
+        """Log odds from the features of `layout`. Absent sensors are marginalised out."""
+        located = self.layout.locate(layout)
+        columns = located.clamp(min=0)
+        root_trust = self.trust[columns].sqrt() * (located >= 0)
+        means, prior = self.means.float(), self.prior.clone()
+        if (view := self.tasks.get(task or "")) is not None:
+            rows = self.outcomes.positions(view.outcomes.classes)
+            if len(rows):
+                prior[rows] += OWN_CLASS_BONUS
+                means[rows[:, None], view.columns] += view.shifts
+            else:
+                means[:, view.columns] += view.shifts
+        means = means[:, columns]
+        factors = self.factors[:, columns].float()
+        weights = apply_precision(factors * root_trust, means * root_trust) * root_trust
+        # A mean of few windows lies far from everything by noise alone. That is given back.
+        left = (1 - factors.square().sum(0)).clamp(min=0) * root_trust.square()
+        bias = (self.mean_errors[:, columns].float() @ left - (weights * means).sum(1)) / 2
+        temperature = self.caution * (1 + float(root_trust.square().sum())) ** 0.5
+        scale = self.scale[columns]
+        return Head(
+            self.centre[columns],
+            (means.amin(0) - MARGIN) * scale,
+            (means.amax(0) + MARGIN) * scale,
+            weights / (scale * temperature),
+            bias / temperature + prior,
+        )

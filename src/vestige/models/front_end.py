@@ -1,0 +1,212 @@
+"""The fixed front end: features of each sensor and of sensor pairs, with nothing fitted.
+
+A memory is made of these features and outlives its raw data, so their meaning is final. Any
+change to them needs a new `VERSION`, with this one kept for the stores that use it.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vestige.core.windows import Array
+
+VERSION = 1
+LARGEST_READING = 1e15  # its square still fits float32
+QUANTILES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
+BANDS = 14
+LAGS = 12
+COSINES = 8
+SEGMENTS = 4
+FILTERS = 8
+DILATIONS = 3
+PAIR_LAGS = (1 / 40, 1 / 20, 1 / 10)
+
+# A sensor's first features are in its own unit, and the very first is its spread.
+UNIT_WIDTH = 3 + len(QUANTILES) + COSINES // 2 + 3
+SENSOR_WIDTH = (
+    UNIT_WIDTH + 6 + 2 * len(QUANTILES) + BANDS + LAGS + COSINES + SEGMENTS + 1
+) + 2 * FILTERS * DILATIONS
+PAIR_WIDTH = 6 + 2 * len(PAIR_LAGS)
+CHUNK_READINGS = 100_000  # keeps the work in the processor's cache
+
+
+def extract(x: Array, pairs: Tensor) -> Tensor:
+    """(windows, steps, sensors) to (windows, sensors * SENSOR_WIDTH + pairs * PAIR_WIDTH).
+
+    Missing readings are interpolated. Features of a sensor that a window lacks wholly are NaN.
+    """
+    count, steps, sensors = x.shape
+    split = sensors * SENSOR_WIDTH
+    features = torch.empty(count, split + len(pairs) * PAIR_WIDTH)
+    rows = max(1, CHUNK_READINGS // (max(steps, 32) * sensors))
+    for start in range(0, count, rows):
+        readings = _readings(x[start : start + rows])
+        own, z, slope = _sensor_features(readings)
+        features[start : start + rows, :split] = own.flatten(1)
+        features[start : start + rows, split:] = _pair_features(z, slope, pairs).flatten(1)
+    return features
+
+
+def closest_pairs(x: Array, most: int) -> Tensor:
+    """(pairs, 2) sensor positions: all pairs, or the `most` that move together most."""
+    sensors = x.shape[2]
+    pairs = torch.triu_indices(sensors, sensors, 1).T
+    if len(pairs) <= most:
+        return pairs
+    strength = torch.zeros(sensors, sensors)
+    for window in x[:: max(1, len(x) // 128)]:
+        z = _standardise(_readings(window[None])[0])[0].nan_to_num()
+        strength += (z @ z.T).square()
+    order = strength[pairs[:, 0], pairs[:, 1]].argsort(descending=True, stable=True)
+    return pairs[order[:most].sort().values]
+
+
+def _readings(x: Array) -> Tensor:
+    """(windows, sensors, steps), with each gap bridged by a straight line."""
+    readings = np.array(x.transpose(0, 2, 1), np.float32, order="C")
+    np.clip(readings, -LARGEST_READING, LARGEST_READING, out=readings)
+    missing = np.isnan(readings)
+    steps = np.arange(readings.shape[-1])
+    for at in zip(*np.nonzero(missing.any(-1) & ~missing.all(-1)), strict=True):
+        known = ~missing[at]
+        readings[at] = np.interp(steps, steps[known], readings[at][known])
+    return torch.from_numpy(readings)
+
+
+def _rms(values: Tensor) -> Tensor:
+    norm: Tensor = torch.linalg.vector_norm(values, dim=-1, keepdim=True)
+    return norm / math.sqrt(values.shape[-1])
+
+
+def _standardise(values: Tensor, floor: float = 1e-18) -> tuple[Tensor, Tensor, Tensor]:
+    """Z-scores, mean and spread along time. A flat stretch gives exact zeros."""
+    shifted = values - values[..., :1]
+    offset = shifted.mean(-1, keepdim=True)
+    centred = shifted - offset
+    spread = _rms(centred)
+    return centred / (spread + floor), values[..., :1] + offset, spread
+
+
+def _difference(values: Tensor) -> tuple[Tensor, Tensor]:
+    """The steps' differences at unit size, and that size."""
+    change = torch.diff(values, dim=-1, prepend=values[..., :1])
+    size = _rms(change) + 1e-3
+    return change / size, size
+
+
+def _quantiles(values: Tensor) -> Tensor:
+    positions = np.round(np.array(QUANTILES) * (values.shape[-1] - 1)).astype(int)
+    return torch.from_numpy(np.sort(values.numpy(), -1)[..., positions])  # faster than torch's
+
+
+def _sensor_features(readings: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """(windows, sensors, SENSOR_WIDTH), with the z-scores and their differences."""
+    steps = readings.shape[-1]
+    z, mean, spread = _standardise(readings)
+    slope, roughness = _difference(z)
+    jitter = _difference(slope)[1]
+    log_spread = torch.where(spread == 0, 1e-4 * mean.abs() + 1e-6, spread).log()
+    z_quantiles = _quantiles(z)
+    cosines, ends, segments = _time_bases(steps)
+    course = z @ cosines
+    taper, bands, lags = _spectral_bases(steps)
+    spectrum = torch.fft.rfft(z * taper, n=2 * (len(bands) - 1))
+    power = (spectrum.real.square() + spectrum.imag.square()) / steps
+    energy = z.square()
+    parts = [
+        spread,
+        spread * roughness,
+        mean,
+        mean + spread * z_quantiles,
+        spread * course[..., : COSINES // 2],
+        mean + spread * (z @ ends),
+        log_spread,
+        roughness.log(),
+        jitter.log(),
+        log_spread + roughness.log(),
+        (energy * z).mean(-1, keepdim=True).asinh(),
+        (slope.square() * slope).mean(-1, keepdim=True).asinh(),
+        z_quantiles,
+        _quantiles(slope),
+        (power @ bands + 1e-4).log() + 2 * log_spread,
+        power @ lags / (power.mean(-1, keepdim=True) + 1e-6),
+        course,
+        (slope.square() @ segments + 0.05).log(),
+        energy @ cosines[:, :1],
+        *_filter_features(z),
+    ]
+    return torch.cat(parts, -1), z, slope
+
+
+def _filter_features(z: Tensor) -> list[Tensor]:
+    """The energy and the asymmetry of each fixed filter's response, at each dilation."""
+    steps = z.shape[-1]
+    padded = torch.nn.functional.pad(z, (0, max(0, 12 - steps)))
+    parts = []
+    for level, filters in enumerate(_filters()):
+        dilation = max(1, round((steps / 16) ** (level / (DILATIONS - 1))))
+        response = filters @ padded.unfold(-1, padded.shape[-1] - 8 * dilation, dilation)
+        size = _rms(response)[..., 0] + 1e-2
+        parts += [size.log(), (response * response.abs()).mean(-1) / size.square()]
+    return parts
+
+
+def _pair_features(z: Tensor, slope: Tensor, pairs: Tensor) -> Tensor:
+    """(windows, pairs, PAIR_WIDTH): how two sensors move together, at once and with a lag."""
+    first, second = pairs.T
+    sensors, steps = z.shape[1:]
+
+    def products(a: Tensor, b: Tensor) -> list[Tensor]:
+        """Mean products of a's first with b's second sensor, and the other way round."""
+        if sensors**2 > 32 * len(pairs):  # few pairs among many sensors
+            ways = [(a[:, i] * b[:, j]).sum(-1) for i, j in ((first, second), (second, first))]
+        else:
+            table = (a @ b.mT).flatten(1)
+            ways = [table[:, first * sensors + second], table[:, second * sensors + first]]
+        return [way / max(1, a.shape[-1]) for way in ways]
+
+    activity = _standardise(slope.abs(), 1e-3)[0]
+    parts = [
+        products(z, z)[0],
+        products(slope, slope)[0],
+        products(activity, activity)[0],
+        torch.sub(*products(z, slope)),
+        *products(_standardise(z.abs(), 1e-3)[0], slope),
+    ]
+    for order, share in enumerate(PAIR_LAGS, 1):
+        lag = max(order, round(share * steps))
+        parts += products(z[..., lag:], z[..., : max(0, steps - lag)])
+    return torch.stack(parts, -1)
+
+
+@cache
+def _time_bases(steps: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Cosines, weights for the start and the end, and overlapping segments: each (steps, k)."""
+    time = ((torch.arange(steps) + 0.5) / steps)[:, None]
+    cosines = torch.cos(math.pi * time * torch.arange(1, COSINES + 1)) / steps
+    line_end = (6 * time - 2) / steps
+    ends = torch.cat([(-8 * time).softmax(0), (8 * time).softmax(0), line_end], 1)
+    centres = (torch.arange(SEGMENTS) + 0.5) / SEGMENTS
+    return cosines, ends, (-2 * (SEGMENTS * (time - centres)) ** 2).softmax(0)
+
+
+@cache
+def _spectral_bases(steps: int) -> tuple[Tensor, Tensor, Tensor]:
+    """A taper, and weights that turn a power spectrum into bands and into autocorrelations."""
+    taper = torch.sin(math.pi * torch.arange(1, steps + 1) / (steps + 1))
+    frequency = torch.linspace(0, 1, 2 ** math.ceil(math.log2(max(steps, 32))) + 1)[:, None]
+    centres = torch.linspace(0.1, 1, BANDS)
+    bands = (-3 * (BANDS * (frequency.sqrt() - centres)) ** 2).softmax(0)
+    lags = torch.logspace(0, math.log10(max(steps / 2, 1)), LAGS)
+    return taper, bands, torch.cos(math.pi * frequency * lags) / len(frequency)
+
+
+@cache
+def _filters() -> Tensor:
+    """(DILATIONS, FILTERS, 9) zero-mean taps, from a formula so that no library can move them."""
+    index = torch.arange(1, DILATIONS * FILTERS * 9 + 1, dtype=torch.float64)
+    taps = torch.sin(index.square() * math.sqrt(2)).reshape(DILATIONS, FILTERS, 9)
+    return torch.nn.functional.normalize(taps - taps.mean(-1, keepdim=True), dim=-1).float()
