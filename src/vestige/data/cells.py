@@ -41,8 +41,12 @@ def _grouped(mark: str, decimal: str) -> str:
     return rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{decimal}]\d*)?"
 
 
+def _contains(text: pa.Array, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring(text, mark)).as_py())
+
+
 def has_comma(column: pd.Series) -> bool:
-    return is_text(column) and bool(column.str.contains(",", regex=False).any())
+    return is_text(column) and _contains(pa.array(column), ",")
 
 
 def decimal_marks(column: pd.Series) -> set[str]:
@@ -86,10 +90,11 @@ def blank_codes(values: Array, missing: Collection[str]) -> Array:
 
 
 def _parse(text: pd.Series, decimal: str, codes: list[str]) -> tuple[Array, Array]:
-    if decimal == "." or not text.str.contains(".", regex=False).any():
-        plain = text if decimal == "." else text.str.replace(",", ".")
+    plain = pa.array(text)
+    if decimal == "." or not _contains(plain, "."):
+        plain = plain if decimal == "." else pc.replace_substring(plain, ",", ".")
         with suppress(pa.ArrowInvalid):  # Most columns are plain numbers, and this is much faster.
-            return _cast(plain.mask(plain == "")), np.zeros(len(text), bool)
+            return _cast(pc.if_else(pc.equal(plain, ""), None, plain)), np.zeros(len(text), bool)
     text = as_text(text).str.lower().str.replace(MINUS, "-")
     absent = text.isin([*NO_NUMBER, *codes]).to_numpy()
     if text[~absent].isin(SWITCHES).all():
@@ -101,17 +106,17 @@ def _parse(text: pd.Series, decimal: str, codes: list[str]) -> tuple[Array, Arra
     if decimal == ",":  # Any point that is left is a second decimal mark, and must not pass.
         text = text.str.replace(".", "?").str.replace(",", ".")
     readable = matches(text, NUMBER) & ~absent
-    return _cast(text.where(readable)), ~readable & ~absent
+    return _cast(pa.array(text.where(readable))), ~readable & ~absent
 
 
-def _cast(text: pd.Series) -> Array:
-    values: Array = pc.cast(pa.array(text), pa.float64()).to_numpy(zero_copy_only=False)
+def _cast(text: pa.Array) -> Array:
+    values: Array = pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
     return values
 
 
 def widen(column: pd.Series) -> Array:
     """float32 cells as the float64 values that their shortest spelling gives."""
-    return _cast(pc.cast(pa.array(column), pa.string()).to_pandas())
+    return _cast(pc.cast(pa.array(column), pa.string()))
 
 
 def to_names(

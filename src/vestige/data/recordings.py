@@ -231,6 +231,8 @@ def without_empty_rows(table: Table) -> Table:
     empty = np.arange(len(table.frame))
     for column in table.columns:
         empty = empty[cells.is_blank(table.frame[column].iloc[empty])]
+        if not len(empty):
+            break
     if len(empty) == len(table.frame):
         raise InputError(f"{table.source} has no rows of data. Export it again.")
     return replace(table, frame=table.frame.drop(table.frame.index[empty])) if len(empty) else table

@@ -113,7 +113,11 @@ def _why_no_sensor(
 
 def rises(values: Array, series: Array) -> Array:
     """Each row's change from the row before it in its series. NaN for a series' first row."""
-    return pd.Series(values).groupby(series).diff().to_numpy()
+    order = np.argsort(series, kind="stable")
+    changes = np.full(len(values), np.nan)
+    with np.errstate(invalid="ignore", over="ignore"):  # An infinite cell is refused later.
+        changes[order[1:]] = np.where(np.diff(series[order]), np.nan, np.diff(values[order]))
+    return changes
 
 
 def _counts_rows(values: Array, series: Array) -> bool:
