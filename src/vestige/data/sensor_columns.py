@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pandas as pd
 
 from vestige.core.errors import InputError
 from vestige.core.windows import Array
