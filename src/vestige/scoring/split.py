@@ -1,0 +1,101 @@
+"""Chooses the part of a batch that its trial fit does not see."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vestige.core.windows import Array, Windows
+
+HELD_OUT_SHARE = 0.25
+FEWEST_GROUPS = 4
+FEWEST_IN_CLASS = 6
+FEWEST_HELD_OUT = 8
+TARGET_BANDS = 4
+TOO_LITTLE = "too few windows to hold some out"
+
+
+@dataclass(frozen=True)
+class Split:
+    """Two masks over the windows. Windows that overlap a held-out one are in neither."""
+
+    trained: Array
+    held_out: Array
+    description: str
+
+
+def hold_out(windows: Windows, seed: int) -> Split | None:
+    """By machine or recording where there are enough, else in order within each class."""
+    strata = _strata(windows.truth)
+    large = np.bincount(strata)[strata] >= FEWEST_IN_CLASS
+    for choose in (_by_group, _in_order):
+        if (split := choose(windows, strata, seed)) is None:
+            continue
+        # A class is scored only where the trial fit kept a fair part of it.
+        kept = np.bincount(strata, split.trained) >= np.maximum(4, np.bincount(strata) / 4)
+        held_out = split.held_out & large & kept[strata]
+        if held_out.sum() >= max(FEWEST_HELD_OUT, 0.7 * (split.held_out & large).sum()):
+            return Split(split.trained, held_out, split.description)
+    return None
+
+
+def _strata(truth: Array) -> Array:
+    if truth.dtype.kind == "f":
+        truth = np.digitize(truth, np.quantile(truth, np.arange(1, TARGET_BANDS) / TARGET_BANDS))
+    return np.unique(truth, return_inverse=True)[1]
+
+
+def _by_group(windows: Windows, strata: Array, seed: int) -> Split | None:
+    if windows.groups is None:
+        return None
+    names, groups = np.unique(windows.groups, return_inverse=True)
+    if len(names) < FEWEST_GROUPS:
+        return None
+    counts = np.zeros((len(names), strata.max() + 1))
+    np.add.at(counts, (groups, strata), 1)
+    shares = counts / counts.sum(0)
+    missing, chosen = np.full(counts.shape[1], HELD_OUT_SHARE), []
+    for group in np.random.default_rng(seed).permutation(len(names)):
+        if np.square(missing - shares[group]).sum() < np.square(missing).sum():
+            missing -= shares[group]
+            chosen.append(group)
+    held_out = np.isin(groups, chosen)
+    return Split(~held_out, held_out, f"{len(chosen)} of {len(names)} machines or recordings")
+
+
+def _in_order(windows: Windows, strata: Array, seed: int) -> Split:
+    held_out = np.zeros(len(windows), bool)
+    for stratum in range(strata.max() + 1):
+        rows = np.flatnonzero(strata == stratum)
+        if len(rows) >= FEWEST_IN_CLASS:
+            held_out[rows[-round(HELD_OUT_SHARE * len(rows)) :]] = True
+    trained = ~held_out & ~_overlapping(windows, held_out)
+    return Split(trained, held_out, "the last quarter of each class, without overlap")
+
+
+def _overlapping(windows: Windows, held_out: Array) -> Array:
+    """Which windows share a step with a held-out one."""
+    if not held_out.any():
+        return held_out
+    if windows.starts is None or windows.groups is None:
+        return _sharing_readings(windows.x, held_out)
+    groups = np.unique(windows.groups, return_inverse=True)[1]
+    places = groups * (int(np.ptp(windows.starts)) + 2 * windows.steps) + windows.starts
+    taken = np.sort(places[held_out])
+    first = np.searchsorted(taken, places - windows.steps, side="right")
+    return np.asarray(np.searchsorted(taken, places + windows.steps) > first)
+
+
+def _sharing_readings(x: Array, held_out: Array) -> Array:
+    """Windows already cut do not say where they lay, but an overlap repeats the other's end."""
+    marks = np.zeros(x.shape[:2], np.uint64)
+    for sensor in range(x.shape[2]):
+        marks = marks * np.uint64(0x9E3779B97F4A7C15) + x[..., sensor].view(np.uint32)
+    # Where steps repeat within a window, as flat or coarse ones do, one match proves nothing.
+    ordered = np.sort(marks, axis=1)
+    span = 1 if np.mean(ordered[:, 1:] == ordered[:, :-1]) < 1e-3 else min(8, x.shape[1])
+    runs = np.lib.stride_tricks.sliding_window_view(marks, span, axis=1)
+    hashes = runs @ np.uint64(0xD1342543DE82EF95) ** np.arange(span, dtype=np.uint64)
+    ends = hashes[held_out][:, [0, -1]]
+    if span > 1:
+        ends = ends[np.ptp(runs[held_out][:, [0, -1]], axis=-1) > 0]
+    return np.asarray(np.isin(hashes, ends).any(1))

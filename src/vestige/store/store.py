@@ -1,0 +1,162 @@
+"""A store: one state that changes by compare-and-swap, and objects checked by their digests."""
+
+import json
+import secrets
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Self, TypeVar
+
+from pydantic import ValidationError
+
+from vestige.core.bundle import FORMAT, Bundle, check_format
+from vestige.core.errors import MissingObjectError, StoreError
+from vestige.core.record import Record, digest_bytes, digest_values
+from vestige.core.settings import Settings
+from vestige.store.address import open_blobs
+from vestige.store.state import Ref, State
+
+STATE = "state.json"
+INBOX, MEMORIES, MODELS = "inbox/", "memories/", "models/"
+MEMBERS = "members.json"
+FRONT_END = 1
+MOST_SWAPS = 200
+
+Stored = TypeVar("Stored", bound=Record)
+
+
+class WithdrawnError(StoreError):
+    """A batch was forgotten, or expired, while something was being made from it."""
+
+
+def inbox_folder(batch: str) -> str:
+    return f"{INBOX}{batch}/"
+
+
+def memory_folder(batch: str) -> str:
+    return f"{MEMORIES}{batch}/"
+
+
+def model_folder(batches: Iterable[str]) -> str:
+    """Holds all that is derived from just these batches, and a list of them."""
+    return f"{MODELS}{digest_values(sorted(batches))[:24]}/"
+
+
+def record_bytes(record: Record) -> bytes:
+    content = {"format": FORMAT, "record": record.model_dump(mode="json")}
+    return json.dumps(content, sort_keys=True).encode()
+
+
+class Store:
+    def __init__(self, address: str | Path) -> None:
+        self.blobs = open_blobs(address)
+        self._parsed: tuple[bytes, State] | None = None
+
+    @property
+    def address(self) -> str:
+        return self.blobs.address
+
+    @classmethod
+    def create(cls, address: str | Path, settings: Settings, *, simulated: bool = False) -> Self:
+        store = cls(address)
+        if not store.exists() and set(store.blobs.remnants("")) - {STATE}:
+            raise StoreError(f"{store.address} is not empty. Give a new or an empty place.")
+        state = State(
+            id=secrets.token_hex(8), front_end=FRONT_END, simulated=simulated, settings=settings
+        )
+        if not store.blobs.swap(STATE, _state_bytes(state), None):
+            raise StoreError(f"{store.address} is a store already. It was left as it is.")
+        return store
+
+    def exists(self) -> bool:
+        return self.blobs.exists(STATE)
+
+    def state(self) -> State:
+        return self._tagged_state()[0]
+
+    def change(self, change: Callable[[State], State]) -> State:
+        """Apply a pure function to the state, again if another writer came first."""
+        for _ in range(MOST_SWAPS):
+            state, tag = self._tagged_state()
+            changed = change(state)
+            if changed == state or self.blobs.swap(STATE, _state_bytes(changed), tag):
+                return changed
+        raise StoreError("Other writers kept changing the store. Run the command again.")
+
+    def read(self, ref: Ref) -> bytes:
+        data = self.blobs.get(ref.key)
+        if digest_bytes(data) != ref.digest:
+            raise StoreError(
+                f"{ref.key} in {self.address} is corrupt: its digest has changed. "
+                "Restore it from a backup."
+            )
+        return data
+
+    def read_bundle(self, ref: Ref) -> Bundle:
+        return Bundle.from_bytes(self.read(ref))
+
+    def read_record(self, kind: type[Stored], ref: Ref) -> Stored:
+        content = json.loads(self.read(ref))
+        check_format(content["format"])
+        return kind.model_validate(content["record"])
+
+    def derive(
+        self, folder: str, batches: Iterable[str], name: str, make: Callable[[], bytes]
+    ) -> Ref:
+        """The object made from some batches under a name that digests its inputs, made once.
+
+        The batches' status is read after the write. So either a forget finds the object, or
+        this finds the forget and takes the object back.
+        """
+        batches, key = sorted(batches), folder + name
+        if not self.blobs.exists(key):
+            data = make()
+            if folder.startswith(MODELS):
+                members = json.dumps({"format": FORMAT, "batches": batches})
+                self.blobs.put(folder + MEMBERS, members.encode())
+            self.blobs.swap(key, data, None)  # of two writers, both go on with the first's
+        gone = {batch.id for batch in self.state().with_status("forgotten", "expired")}
+        if withdrawn := gone.intersection(batches):
+            self.blobs.purge(folder)
+            raise WithdrawnError(f"Batch {min(withdrawn)} was forgotten or has expired.")
+        return Ref(key=key, digest=digest_bytes(self.blobs.get(key)))
+
+    def folders(self, area: str) -> list[str]:
+        """The folders of the inbox, the memories or the models in which anything is left."""
+        return sorted({"/".join(key.split("/")[:2]) + "/" for key in self.blobs.remnants(area)})
+
+    def members(self, folder: str) -> set[str] | None:
+        """The batches behind a model folder, or None if its list is gone."""
+        try:
+            return set(json.loads(self.blobs.get(folder + MEMBERS))["batches"])
+        except MissingObjectError:
+            return None
+
+    def _tagged_state(self) -> tuple[State, str]:
+        try:
+            data, tag = self.blobs.get_tagged(STATE)
+        except MissingObjectError:
+            raise StoreError(
+                f"{self.address} is not a Vestige store. Create one with `vestige init`, or "
+                "name yours with --store."
+            ) from None
+        parsed = self._parsed
+        if parsed is None or parsed[0] != data:
+            parsed = self._parsed = data, self._parse(data)
+        return parsed[1], tag
+
+    def _parse(self, data: bytes) -> State:
+        try:
+            content = json.loads(data)
+            check_format(content["format"])
+            state = State.model_validate(content)
+        except (ValueError, KeyError, TypeError, ValidationError):
+            raise StoreError(
+                f"{STATE} in {self.address} is damaged. Restore it from a backup."
+            ) from None
+        if state.front_end != FRONT_END:
+            raise StoreError(f"The store needs front end {state.front_end}. Upgrade Vestige.")
+        return state
+
+
+def _state_bytes(state: State) -> bytes:
+    return state.model_dump_json(indent=1).encode()
