@@ -11,6 +11,7 @@ from vestige.core.errors import StoreError
 from vestige.core.windows import Array
 
 FORMAT = 1
+FRONT_END = 1  # the version of the features that memories are made of
 FACTS = "__facts__"
 
 

@@ -1,8 +1,11 @@
-"""When two spellings name the same sensor or the same class."""
+"""When two spellings name the same sensor, class or task."""
 
 import re
 import unicodedata
 
+from vestige.core.errors import InputError
+
+LONGEST_TASK_NAME = 200
 WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
 
 
@@ -16,3 +19,15 @@ def label_key(label: str) -> str:
     key = sensor_key(label)
     whole = WHOLE_NUMBER.fullmatch(key)
     return whole[1] if whole else key
+
+
+def task_name(name: str) -> str:
+    """A task's name as it is kept. It is only ever text: no path or query is made from it."""
+    name = unicodedata.normalize("NFC", name).strip()
+    unprintable = any(unicodedata.category(letter) in {"Cc", "Cs"} for letter in name)
+    if unprintable or not 0 < len(name) <= LONGEST_TASK_NAME:
+        raise InputError(
+            f"A task's name must have 1 to {LONGEST_TASK_NAME} printable characters. "
+            "Give another with --task."
+        )
+    return name

@@ -69,8 +69,12 @@ class Summary(Record):
 
 
 class Validation(Record):
-    """The outcome of a batch's suite. It names sensors and classes, and holds no reading."""
+    """The outcome of a batch's suite. It names sensors and classes, and holds no reading.
 
+    `against` is a digest of what the batch was compared with.
+    """
+
+    against: str = ""
     expectations: int
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError
 
 from vestige.core.errors import InputError
+from vestige.core.recipes import Conditioning, HypernetworkSettings, Recipe
 from vestige.core.record import Record
 
 Problem = Literal["classification", "regression"]
-Conditioning = Literal["none", "multi-hot", "embeddings", "graph"]
 
 
 class DataSettings(Record):
@@ -108,6 +108,8 @@ class Settings(Record):
     memory: MemorySettings = MemorySettings()
     replay: ReplaySettings = ReplaySettings()
     solver: SolverSettings = SolverSettings()
+    recipe: Recipe = Recipe()
+    hypernetwork: HypernetworkSettings = HypernetworkSettings()
     gate: GateSettings = GateSettings()
     retention: RetentionSettings = RetentionSettings()
     tracking: TrackingSettings = TrackingSettings()
@@ -124,10 +126,19 @@ class Settings(Record):
         """The sections that, with the memories, decide what a model is."""
         return self.model_dump(exclude={"data", "compute", "gate", "retention", "tracking"})
 
+    def shaping(self, product: Literal["memory", "replay", "model"]) -> dict[str, Any]:
+        """The sections that one step's product depends on."""
+        later = {"memory": ("replay", "solver"), "replay": ("solver",), "model": ()}[product]
+        sections = {**self.model_shaping(), "compute": self.compute.model_dump()}
+        return {name: section for name, section in sections.items() if name not in later}
+
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for name, value in changes.items():
         nested = isinstance(value, Mapping) and isinstance(base.get(name), Mapping)
+        if nested and value.get("preset", base[name].get("preset")) != base[name].get("preset"):
+            # Another preset starts its section afresh, or the old one's values would hide it.
+            nested = "preset" not in base[name]
         merged[name] = merge(base[name], value) if nested else value
     return merged

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+LARGEST_READING = 1e15  # its square still fits float32
 
 
 @dataclass(frozen=True)

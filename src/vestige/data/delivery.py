@@ -1,8 +1,10 @@
 """A file, a folder, a frame or arrays in; validated windows out."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -19,6 +21,8 @@ from vestige.data.request import Request
 from vestige.data.table import Table
 from vestige.data.targets import derive_truth
 from vestige.data.windowing import Cut, cut_windows
+
+Source = str | os.PathLike[str] | pd.DataFrame | Mapping[str, Array]
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,26 @@ def read_arrays(
     """Read `x`, `sensors`, `y` and `groups`, as `read_delivery` reads an `.npz` file."""
     request = Request(reading, shape, labelled, latest, wanted)
     return _deliver(_from_arrays([("The data", ONLY_SERIES, arrays)], request), request, {})
+
+
+def read_source(
+    source: Source,
+    reading: Reading,
+    shape: DataSettings,
+    *,
+    labelled: bool,
+    latest: bool = False,
+    saved: Reading | None = None,
+    wanted: Collection[str] | None = None,
+) -> Delivery:
+    """Read whichever of the three forms `source` has."""
+    common: dict[str, Any] = {"labelled": labelled, "latest": latest, "wanted": wanted}
+    if isinstance(source, str | os.PathLike):
+        return read_delivery(Path(source), reading, shape, saved=saved, **common)
+    reading = reading.over((saved or Reading()).reusable())
+    if isinstance(source, pd.DataFrame):
+        return read_frame(source, reading, shape, **common)
+    return read_arrays(source, reading, shape, **common)
 
 
 def _from_arrays(packs: Sequence[tuple[str, str, Mapping[str, Array]]], request: Request) -> Cut:

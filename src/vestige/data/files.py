@@ -68,8 +68,8 @@ def side_files(reading: Reading) -> set[Path]:
     return {path.resolve() for name in FILE_OPTIONS if (path := getattr(reading, name))}
 
 
-def list_recordings(folder: Path, reading: Reading, log: Decisions) -> dict[Path, str]:
-    """The data files in and below a folder, in sorted order, with the series name of each."""
+def sort_files(folder: Path, reading: Reading) -> tuple[list[Path], list[Path]]:
+    """The data files in and below a folder, and the other visible ones, relative to it."""
     apart = side_files(reading)
     found: list[Path] = []
     others: list[Path] = []
@@ -81,6 +81,12 @@ def list_recordings(folder: Path, reading: Reading, log: Decisions) -> dict[Path
         is_data = suffix_of(path) in DATA_SUFFIXES and not path.name.lower().startswith(NOT_DATA)
         (found if is_data else others).append(relative)
         limits.check_size(str(folder), len(found) + len(others), limits.MAX_FILES, "files")
+    return found, others
+
+
+def list_recordings(folder: Path, reading: Reading, log: Decisions) -> dict[Path, str]:
+    """A folder's data files in sorted order, with the series name of each."""
+    found, others = sort_files(folder, reading)
     if not found:
         raise InputError(f"{folder} holds no data file. Expected {', '.join(DATA_SUFFIXES)}.")
     if others:

@@ -20,6 +20,8 @@ _SPELLINGS = {
     604800.0: "week weeks",
 }
 SECONDS_IN = {name: seconds for seconds, names in _SPELLINGS.items() for name in names.split()}
+HERTZ_IN = {"hz": 1.0, "khz": 1e3}
+PERIOD = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(\w*)")
 UNIT_IN_NAME = re.compile(r"(.*?)\s*(?:\((.+)\)|\[(.+)\]|[_ /]([^\W_]+))")
 
 
@@ -40,6 +42,15 @@ def seconds_in(unit: str) -> float | None:
     if key not in SECONDS_IN and key not in COUNTED_UNITS:
         raise InputError(f"'{unit}' is no unit of time. Use ns, us, ms, s, min, h, d or cycles.")
     return SECONDS_IN.get(key)
+
+
+def seconds_of(period: str) -> float:
+    """A period such as `0.02`, `20ms` or `50 Hz`, in seconds."""
+    parts = PERIOD.fullmatch(period.strip().casefold())
+    if parts is None or not float(parts[1]) or parts[2] not in {*SECONDS_IN, *HERTZ_IN, ""}:
+        raise InputError(f"'{period}' is no period. Write it as 0.02, 20ms, 1h or 50Hz.")
+    number, unit = float(parts[1]), parts[2]
+    return 1 / (number * HERTZ_IN[unit]) if unit in HERTZ_IN else number * SECONDS_IN.get(unit, 1)
 
 
 @cache

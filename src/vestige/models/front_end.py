@@ -1,7 +1,7 @@
 """The fixed front end: features of each sensor and of sensor pairs, with nothing fitted.
 
 A memory is made of these features and outlives its raw data, so their meaning is final. Any
-change to them needs a new `VERSION`, with this one kept for the stores that use it.
+change to them needs a new `FRONT_END`, with this one kept for the stores that use it.
 """
 
 import math
@@ -11,10 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vestige.core.windows import Array
+from vestige.core.windows import LARGEST_READING, Array
 
-VERSION = 1
-LARGEST_READING = 1e15  # its square still fits float32
 QUANTILES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
 BANDS = 14
 LAGS = 12

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from vestige.core.names import label_key
 from vestige.core.prediction import Prediction
+from vestige.core.rounding import rounded_outwards
 from vestige.core.windows import Array
 
 LEVELS = 16
@@ -94,10 +95,3 @@ class Outcomes:
         if share < 0.5:
             return np.where(passed[:, 0] < 1, self.span[0], inner)
         return np.where(passed[:, -1] > 0, self.span[1], inner)
-
-
-def rounded_outwards(low: float, high: float) -> tuple[float, float]:
-    """A range to about two digits of its length, so that neither end is anyone's reading."""
-    length = max(high - low, 1e-2 * abs(high) if high == low else 0) or 1
-    step = 10.0 ** np.floor(np.log10(length) - 1.5)
-    return float(np.floor(low / step) * step), float(np.ceil(high / step) * step)

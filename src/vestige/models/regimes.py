@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from vestige.core.profile import Profile, Regime
+from vestige.core.rounding import rounded_outwards
 from vestige.core.windows import Array, Windows
-from vestige.models.outcomes import rounded_outwards
 
 MOST_REGIMES = 12
 MOST_READINGS = 20_000

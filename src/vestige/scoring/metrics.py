@@ -49,7 +49,9 @@ def _score_targets(
         metric="rmse",
         value=float(np.sqrt(np.mean((values - truth) ** 2))),
         windows=len(truth),
-        curve=tuple((truth[rows].mean(), values[rows].mean(), values[rows].std()) for rows in bands),
+        curve=tuple(
+            (truth[rows].mean(), values[rows].mean(), values[rows].std()) for rows in bands
+        ),
         spread=float(truth.std()),
         coverage=None if inside is None else 100 * float(inside.mean()),
     )

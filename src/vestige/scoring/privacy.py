@@ -3,6 +3,7 @@
 import numpy as np
 
 from vestige.core.prediction import Prediction
+from vestige.core.scores import Audit
 from vestige.core.windows import Array
 from vestige.scoring.metrics import class_columns
 
@@ -12,12 +13,16 @@ NEAR_SHARE = 0.1
 MOST_NEIGHBOURS = 300
 
 
+def shows_copies(audit: Audit) -> bool:
+    ratio = 1 if audit.distance_ratio is None else audit.distance_ratio
+    return ratio < LEAST_RATIO or audit.closest < LEAST_CLOSEST
+
+
 def distance_ratio(samples: Array, trained: Array, held_out: Array) -> float | None:
     """How near the closest tenth of the samples come to trained windows, against held-out ones.
 
-    The trained windows are thinned to as many, since more windows are nearer by chance.
+    Give as many of each, since more windows are nearer by chance.
     """
-    trained = trained[np.linspace(0, len(trained) - 1, len(held_out)).round().astype(int)]
     near, far = (
         float(np.quantile(_distances(samples, part).min(1), NEAR_SHARE))
         for part in (trained, held_out)
@@ -44,9 +49,7 @@ def closest_approach(samples: Array, windows: Array) -> float:
     return float((distances[:, suspects].min(0)[single] / spacing[single]).min())
 
 
-def membership_auc(
-    trained: tuple[Array, Prediction], held_out: tuple[Array, Prediction]
-) -> float:
+def membership_auc(trained: tuple[Array, Prediction], held_out: tuple[Array, Prediction]) -> float:
     """The AUC of calling a window "trained" when the model fits its truth well."""
     inside, outside = _fit(*trained), np.sort(_fit(*held_out))
     ranks = np.searchsorted(outside, inside, "left") + np.searchsorted(outside, inside, "right")

@@ -69,6 +69,8 @@ def finish_deletion(store: Store, batch_id: str) -> None:
 
     def receipted(state: State) -> State:
         current = state.batch(batch.id)
+        if current.raw == "present":  # it expired, and has been delivered again since
+            return state
         first = current.raw == "deleting"
         own_fates = fates if current.originals == moved else []
         if first or "deleted" in own_fates:

@@ -1,10 +1,10 @@
 """The one immutable state of a store: its batches, versions, champion and receipts."""
 
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from vestige.core.bundle import FORMAT
-from vestige.core.errors import InputError
+from vestige.core.errors import InputError, StoreError
 from vestige.core.reading import Reading
 from vestige.core.record import Record
 from vestige.core.scores import Score, Validation
@@ -13,6 +13,7 @@ from vestige.store.receipts import Deletion, Receipt, next_receipt
 
 Status = Literal["waiting", "failed", "learned", "quarantined", "expired", "forgotten"]
 Check = Literal["range", "rate", "leak"]
+Value = TypeVar("Value")
 
 
 class Ref(Record):
@@ -94,7 +95,13 @@ class Version(Record):
 
 
 class State(Record):
-    """`id` tells this store's MLflow runs from another's."""
+    """All that a store knows, apart from its large objects.
+
+    Attributes:
+        id: Tells this store's MLflow runs from another's.
+        forgotten_tasks: Names under which nothing is accepted any more.
+        mirrors: The MLflow servers that have been written to, without credentials.
+    """
 
     format: int = FORMAT
     id: str
@@ -105,6 +112,7 @@ class State(Record):
     versions: tuple[Version, ...] = ()
     champion: int | None = None
     receipts: tuple[Receipt, ...] = ()
+    forgotten_tasks: tuple[str, ...] = ()
     mirrors: tuple[str, ...] = ()
 
     def find(self, batch: str) -> Batch | None:
@@ -134,6 +142,15 @@ class State(Record):
     def head(self) -> Version | None:
         """The latest version, which a reviewer may not have made the champion."""
         return next(reversed(self.live_versions), None)
+
+    @property
+    def champion_version(self) -> Version:
+        if self.champion is None:
+            raise StoreError(
+                "The store has no champion yet. "
+                + ("Choose one with `vestige promote`." if self.head else "Run `vestige learn`.")
+            )
+        return self.version(self.champion)
 
     def version(self, number: int) -> Version:
         if found := [version for version in self.live_versions if version.number == number]:
@@ -165,3 +182,10 @@ class State(Record):
     def is_erased(self, batch: str) -> bool:
         """Whether the forgetting of a batch has been confirmed."""
         return any(each.deletion.reason == "erased" for each in self.receipts_of(batch))
+
+
+def present(value: Value | None) -> Value:
+    """A field that the status of its batch or version promises."""
+    if value is None:
+        raise StoreError("The store's state contradicts itself. Run `vestige verify`.")
+    return value

@@ -1,14 +1,16 @@
 """A store: one state that changes by compare-and-swap, and objects checked by their digests."""
 
 import json
+import re
 import secrets
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
 
-from vestige.core.bundle import FORMAT, Bundle, check_format
+from vestige import __version__
+from vestige.core.bundle import FORMAT, FRONT_END, Bundle, check_format
 from vestige.core.errors import MissingObjectError, StoreError
 from vestige.core.record import Record, digest_bytes, digest_values
 from vestige.core.settings import Settings
@@ -18,9 +20,15 @@ from vestige.store.state import Ref, State
 STATE = "state.json"
 INBOX, MEMORIES, MODELS = "inbox/", "memories/", "models/"
 MEMBERS = "members.json"
-FRONT_END = 1
 MOST_SWAPS = 200
+# Every key outside the inbox that Vestige, or the MLflow that it embeds, writes.
+OWN_KEY = re.compile(
+    r"state\.json|mlflow(\.db.*|\.lock|/.*)"
+    r"|(memories|models)/\w+/(members\.json|\w+\.(ref|summary|evaluation)\.json"
+    r"|\w+\.(memory|replay|model)\.safetensors)"
+)
 
+Result = TypeVar("Result")
 Stored = TypeVar("Stored", bound=Record)
 
 
@@ -82,6 +90,16 @@ class Store:
                 return changed
         raise StoreError("Other writers kept changing the store. Run the command again.")
 
+    def consistently(self, reader: Callable[[State], Result]) -> Result:
+        """Read objects that the state lists, again if a forget erases one meanwhile."""
+        while True:
+            state = self.state()
+            try:
+                return reader(state)
+            except MissingObjectError:
+                if self.state() == state:
+                    raise
+
     def read(self, ref: Ref) -> bytes:
         data = self.blobs.get(ref.key)
         if digest_bytes(data) != ref.digest:
@@ -95,30 +113,32 @@ class Store:
         return Bundle.from_bytes(self.read(ref))
 
     def read_record(self, kind: type[Stored], ref: Ref) -> Stored:
-        content = json.loads(self.read(ref))
-        check_format(content["format"])
-        return kind.model_validate(content["record"])
+        return _parse_record(kind, self.read(ref))
 
     def derive(
-        self, folder: str, batches: Iterable[str], name: str, make: Callable[[], bytes]
+        self, folder: str, batches: Iterable[str], name: str, inputs: Any, make: Callable[[], bytes]
     ) -> Ref:
-        """The object made from some batches under a name that digests its inputs, made once.
+        """The object that some batches and other inputs give, made only if no whole one is there.
 
         The batches' status is read after the write. So either a forget finds the object, or
         this finds the forget and takes the object back.
         """
-        batches, key = sorted(batches), folder + name
-        if not self.blobs.exists(key):
+        batches = sorted(batches)
+        pointer = f"{folder}{digest_values(name, inputs, __version__)[:24]}.ref.json"
+        if (ref := self._follow(pointer)) is None:
             data = make()
+            digest = digest_bytes(data)
+            ref = Ref(key=f"{folder}{digest[:24]}.{name}", digest=digest)
             if folder.startswith(MODELS):
                 members = json.dumps({"format": FORMAT, "batches": batches})
                 self.blobs.put(folder + MEMBERS, members.encode())
-            self.blobs.swap(key, data, None)  # of two writers, both go on with the first's
+            self.blobs.put(ref.key, data)
+            self.blobs.put(pointer, record_bytes(ref))
         gone = {batch.id for batch in self.state().with_status("forgotten", "expired")}
         if withdrawn := gone.intersection(batches):
             self.blobs.purge(folder)
             raise WithdrawnError(f"Batch {min(withdrawn)} was forgotten or has expired.")
-        return Ref(key=key, digest=digest_bytes(self.blobs.get(key)))
+        return ref
 
     def folders(self, area: str) -> list[str]:
         """The folders of the inbox, the memories or the models in which anything is left."""
@@ -129,6 +149,13 @@ class Store:
         try:
             return set(json.loads(self.blobs.get(folder + MEMBERS))["batches"])
         except MissingObjectError:
+            return None
+
+    def _follow(self, pointer: str) -> Ref | None:
+        try:
+            ref = _parse_record(Ref, self.blobs.get(pointer))
+            return ref if digest_bytes(self.blobs.get(ref.key)) == ref.digest else None
+        except (MissingObjectError, ValueError, KeyError):
             return None
 
     def _tagged_state(self) -> tuple[State, str]:
@@ -158,5 +185,11 @@ class Store:
         return state
 
 
+def _parse_record(kind: type[Stored], data: bytes) -> Stored:
+    content = json.loads(data)
+    check_format(content["format"])
+    return kind.model_validate(content["record"])
+
+
 def _state_bytes(state: State) -> bytes:
-    return state.model_dump_json(indent=1).encode()
+    return state.model_dump_json().encode()

@@ -119,6 +119,7 @@ class _Pile:
     kin_start: Tensor  # (samples,) where the samples of the same outcome begin
     kin_count: Tensor
     chances: Tensor
+    order: Tensor
 
     @classmethod
     def of(
@@ -129,7 +130,7 @@ class _Pile:
         has = torch.zeros(len(batches), len(solver.columns))
         targets = []
         for i, (batch, part, rows) in enumerate(
-            zip(batches, replay.parts, x.split(sizes.tolist()), strict=True)  # type: ignore[no-untyped-call]
+            zip(batches, replay.parts, x.split(sizes.tolist()), strict=True)
         ):
             source, target = solver.match(batch.layout)
             decoded = batch.decode(part.labels, part.codes.float(), source)
@@ -147,8 +148,6 @@ class _Pile:
         sensors = torch.stack([solver.present(batch.layout) for batch in batches])
         fields = x, torch.cat(targets), torch.repeat_interleave(sizes), has, sensors, *kin, chances
         return cls(*(each.to(device) for each in (*fields, order)))
-
-    order: Tensor
 
     def draw(self, size: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Inputs, which of them are there, their sensors, and their targets.

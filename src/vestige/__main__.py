@@ -1,0 +1,5 @@
+"""`python -m vestige` is the command `vestige`."""
+
+from vestige.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,304 @@
+"""Vestige from Python. Each method is the command of the same name.
+
+What takes seconds to import is imported by the methods that need it, so `status` is quick.
+"""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from vestige.core.errors import InputError
+from vestige.core.names import task_name
+from vestige.core.reading import Reading
+from vestige.core.record import Record
+from vestige.core.scores import Score, Validation
+from vestige.core.settings import Problem, Settings, merge
+from vestige.methods.registry import check_method
+from vestige.store.overview import BatchOverview, Overview, batch_overview, overview
+from vestige.store.receipts import Receipt
+from vestige.store.settling import settings_for
+from vestige.store.state import Batch, Check, Ref, State, present
+from vestige.store.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from vestige.data.delivery import Delivery, Source
+    from vestige.predictor import Predictor
+    from vestige.retention.certificate import Certificate
+    from vestige.retention.forget import Forgetting
+    from vestige.steps.admit import Offer
+    from vestige.steps.manifest import Manifest
+
+__all__ = ["Arrival", "Reading", "Vestige"]
+
+
+class Arrival(Record):
+    """What became of a batch. `version` is the one that first held it."""
+
+    batch: BatchOverview
+    version: int | None
+    champion: int | None
+    receipts: tuple[Receipt, ...]
+
+
+class Vestige:
+    """A store, with some of its settings changed for the calls on this object.
+
+    A `source` is a file, a folder, a data frame, or a mapping with the arrays of an `.npz` file.
+    Calls that change the store bring MLflow up to date, unless `auto_mirror` is off.
+    """
+
+    def __init__(
+        self,
+        store: str | Path,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        auto_mirror: bool = True,
+    ) -> None:
+        self.store, self.changes, self.auto_mirror = Store(store), dict(settings or {}), auto_mirror
+        self._loaded: tuple[Ref, Predictor] | None = None
+
+    @classmethod
+    def init(
+        cls,
+        store: str | Path,
+        problem: Problem | None = None,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        simulated: bool = False,
+    ) -> Self:
+        changes = merge(settings or {}, {"data": {"problem": problem}} if problem else {})
+        chosen = Settings().changed(changes)
+        if "problem" not in changes.get("data", {}):
+            raise InputError("Say what the store predicts: --problem classification or regression.")
+        check_method(chosen.method)
+        Store.create(store, chosen, simulated=simulated)
+        return cls(store)
+
+    @property
+    def settings(self) -> Settings:
+        return settings_for(self.store.state(), self.changes)
+
+    def configure(self, changes: Mapping[str, Any]) -> Settings:
+        """Change the store's own settings. The model follows at the next arrival or rebuild."""
+        return self.store.change(lambda s: s.replace(settings=settings_for(s, changes))).settings
+
+    def check(
+        self,
+        source: "Source",
+        task: str | None = None,
+        reading: Reading | None = None,
+        *,
+        allow: Iterable[Check] = (),
+    ) -> tuple["Delivery", Validation]:
+        from vestige.steps.admit import examine
+
+        return examine(self.store, self.settings, _offer(source, task, reading, allow))
+
+    def submit(
+        self,
+        source: "Source",
+        task: str | None = None,
+        reading: Reading | None = None,
+        *,
+        allow: Iterable[Check] = (),
+        move: bool = False,
+        fast: bool = False,
+    ) -> Batch:
+        """Validate a batch and put it in the inbox. With `fast`, it will be an update."""
+        from vestige.steps.admit import admit
+
+        offer = _offer(source, task, reading, allow, move=move, fast=fast)
+        batch = admit(self.store, self.settings, offer)
+        if batch.raw == "deleted":  # it was learned on a machine that could not see the originals
+            self.finish(batch.id)
+        return self.store.state().batch(batch.id)
+
+    def learn(
+        self,
+        source: "Source",
+        task: str | None = None,
+        reading: Reading | None = None,
+        *,
+        allow: Iterable[Check] = (),
+        move: bool = False,
+        fast: bool = False,
+    ) -> Arrival:
+        """One arrival. With `fast` it is an update, which trains no solver."""
+        from vestige.steps.admit import admit
+
+        offer = _offer(source, task, reading, allow, move=move, fast=fast)
+        return self.finish(admit(self.store, self.settings, offer).id)
+
+    def finish(self, batch: str) -> Arrival:
+        """Run the steps that are left for a batch in the inbox."""
+        self._run(arrivals=[batch])
+        return self.arrival(batch)
+
+    def update(
+        self, source: "Source", task: str, reading: Reading | None = None, **options: Any
+    ) -> Arrival:
+        return self.learn(source, task, reading, fast=True, **options)
+
+    def arrival(self, batch: str) -> Arrival:
+        def describe(state: State) -> Arrival:
+            return Arrival(
+                batch=batch_overview(self.store, state.batch(batch)),
+                version=next((v.number for v in state.versions if batch in v.batches), None),
+                champion=state.champion,
+                receipts=state.receipts_of(batch),
+            )
+
+        return self.store.consistently(describe)
+
+    def rebuild(self) -> int:
+        """Solve again from the memories, and return the version that holds the result."""
+        from vestige.methods.registry import method_of
+        from vestige.steps.lineup import cannot_rebuild
+
+        if method_of(self.settings).chained:
+            raise InputError(cannot_rebuild(self.settings))
+        if not self.store.state().with_status("learned"):
+            raise InputError("The store has learned nothing yet. Run `vestige learn`.")
+        return present(self._run(rebuild=True).version)
+
+    def accept(self, batch: str) -> Arrival:
+        """Release a quarantined batch into the model."""
+        if (status := self.store.state().batch(batch).status) not in {"quarantined", "learned"}:
+            raise InputError(f"Batch {batch} is {status}, not quarantined.")
+        self._run(arrivals=[batch], accept=True)
+        return self.arrival(batch)
+
+    def promote(self, version: int) -> None:
+        def promoted(state: State) -> State:
+            chosen = state.version(version)
+            if any(state.batch(batch).status != "learned" for batch in chosen.batches):
+                raise InputError(f"Version {version} rests on a forgotten batch.")
+            self.store.read(present(chosen.model))
+            return state.replace(champion=version)
+
+        self.store.change(promoted)
+        self._mirror()
+
+    def predictor(self, version: int | None = None) -> tuple[int, "Predictor"]:
+        """A version's number and its predictor: the champion's, unless another is named."""
+
+        def load(state: State) -> tuple[int, "Predictor"]:
+            chosen = state.champion_version if version is None else state.version(version)
+            ref, loaded = present(chosen.model), self._loaded
+            if loaded is None or loaded[0] != ref:
+                self._loaded = None  # it may have been forgotten
+                from vestige.predictor import Predictor
+
+                loaded = self._loaded = ref, Predictor.from_bytes(self.store.read(ref))
+            return chosen.number, loaded[1]
+
+        return self.store.consistently(load)
+
+    def predict(
+        self,
+        source: "Source",
+        task: str | None = None,
+        reading: Reading | None = None,
+        *,
+        latest: bool = False,
+        version: int | None = None,
+    ) -> "pd.DataFrame":
+        return self.predictor(version)[1].predict(source, task, reading, latest=latest)
+
+    def evaluate(
+        self,
+        source: "Source",
+        task: str | None = None,
+        reading: Reading | None = None,
+        *,
+        version: int | None = None,
+        record: bool = False,
+    ) -> Score:
+        """A real score. `record` keeps the score, and none of the data, beside the version."""
+        if record and task is None:
+            raise InputError("A recorded score belongs to a task. Name it with --task.")
+        number, predictor = self.predictor(version)
+        score = predictor.score(source, task, reading)
+
+        def recorded(state: State) -> State:
+            scored = state.version(number)
+            scores = {**scored.recorded, task_name(present(task)): score}
+            return state.with_version(scored.replace(recorded=scores))
+
+        if record:
+            self.store.change(recorded)
+            self._mirror()
+        return score
+
+    def status(self, *, matrix: bool = False) -> Overview:
+        return self.store.consistently(lambda state: overview(self.store, state, matrix=matrix))
+
+    def forget(self, task: str, batch: str | None = None, *, dry_run: bool = False) -> "Forgetting":
+        from vestige.retention import forget
+
+        if dry_run:
+            return forget.plan(self.store.state(), task_name(task), batch)
+        done = forget.forget(self.store, self.settings, task_name(task), batch)
+        self._mirror()
+        return done
+
+    def sweep(self) -> list[Receipt]:
+        from vestige.retention.deadlines import sweep
+
+        return sweep(self.store)
+
+    def hold(self, name: str, reason: str) -> list[Batch]:
+        """Suspend the deletion of a batch, or of all the batches that a task has now."""
+        from vestige.retention.deadlines import hold
+
+        return hold(self.store, name, reason)
+
+    def release(self, name: str) -> list[Batch]:
+        """Lift a hold. Raw data that was kept only for it is deleted."""
+        from vestige.retention.deadlines import hold
+        from vestige.steps.retain import release_raw_data
+
+        batches = hold(self.store, name, None)
+        for batch in batches:
+            release_raw_data(self.store, batch.id)
+        return batches
+
+    def verify(self) -> list[str]:
+        """The faults of the store. It is whole if there are none."""
+        from vestige.retention.verify import verify
+
+        return verify(self.store)
+
+    def certificate(self, task: str) -> "Certificate":
+        from vestige.retention.certificate import certify
+
+        return certify(self.store, task_name(task))
+
+    def mirror(self) -> None:
+        """Bring MLflow up to date from the store."""
+        from vestige.steps.manifest import Manifest
+        from vestige.steps.mirror import mirror
+
+        mirror(self.store, self.settings, Manifest())
+
+    def _mirror(self) -> None:
+        if self.auto_mirror:
+            self.mirror()
+
+    def _run(self, **orders: Any) -> "Manifest":
+        from vestige.steps.arrival import arrive
+        from vestige.steps.manifest import Manifest
+
+        manifest = arrive(self.store, self.settings, Manifest(**orders))
+        self._mirror()
+        return manifest
+
+
+def _offer(
+    source: "Source", task: str | None, reading: Reading | None, allow: Iterable[Check], **how: bool
+) -> "Offer":
+    from vestige.steps.admit import Offer
+
+    return Offer(source, task, reading or Reading(), tuple(allow), **how)

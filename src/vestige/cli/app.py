@@ -1,0 +1,78 @@
+"""The table of commands, and how their errors reach the user."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from cyclopts import App, Group, Parameter
+from pydantic import ValidationError
+from rich.console import Console
+
+from vestige import __version__
+from vestige.cli import deleting, demo, learning, predicting, reviewing, setup
+from vestige.core.errors import VestigeError
+from vestige.core.progress import progress_on
+
+# These modules import nothing slow until a command runs.
+COMMANDS: dict[str, Sequence[Callable[..., object]]] = {
+    "Learn": [
+        demo.demo,
+        setup.init,
+        setup.configure,
+        learning.check,
+        learning.learn,
+        learning.update,
+        learning.rebuild,
+    ],
+    "Use": [predicting.predict, predicting.evaluate],
+    "Review": [reviewing.status, reviewing.promote, reviewing.accept],
+    "Delete and prove": [
+        deleting.forget,
+        deleting.sweep,
+        deleting.hold,
+        deleting.verify,
+        deleting.certificate,
+    ],
+    "Run on Kubeflow": [learning.submit],
+}
+
+
+def build_app() -> App:
+    app = App(
+        name="vestige",
+        help="One model that keeps learning from sensor data after the data is deleted.",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+        suppress_keyboard_interrupt=False,
+        result_action="return_value",
+    )
+    for title, commands in COMMANDS.items():
+        group = Group.create_ordered(title)
+        for place, command in enumerate(commands):
+            app.command(command, group=group, sort_key=place)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    handler, log = logging.StreamHandler(), logging.getLogger("vestige")
+    handler.setFormatter(logging.Formatter("Warning: %(message)s"))
+    log.handlers, log.propagate = [handler], False
+    try:
+        with progress_on(Console(stderr=True)):
+            return int(build_app()(arguments) or 0)
+    except VestigeError as error:
+        message = str(error)
+    except ValidationError as error:
+        message = " ".join(f"--{each['loc'][0]}: {each['msg']}." for each in error.errors())
+    except MemoryError:
+        message = "This machine ran out of memory. Deliver the data in parts, or raise data.stride."
+    except KeyboardInterrupt:
+        print("Interrupted. Run the same command again to finish.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    print(f"Error: {message}", file=sys.stderr)
+    return 1

@@ -1,0 +1,77 @@
+"""The commands that show a store and choose its champion."""
+
+from vestige.api import Vestige
+from vestige.cli.display import say, show_arrival, show_matrix, table
+from vestige.cli.options import DEFAULT_STORE, NO_CHANGES, Address, AsJson, Changes, changing
+from vestige.core.scores import describe
+from vestige.store.overview import BatchOverview
+
+
+def status(
+    *, matrix: bool = False, as_json: AsJson = False, store: Address = DEFAULT_STORE
+) -> None:
+    """Show the tasks, their sensors and scores, and what is due for deletion.
+
+    Parameters
+    ----------
+    matrix
+        Add each task's score under every version, with forgetting and transfer.
+    """
+    overview = Vestige(store).status(matrix=matrix)
+    if as_json:
+        print(overview.model_dump_json(indent=2))
+        return
+    settings, versions = overview.settings, overview.versions
+    say(f"{overview.store}: {settings.data.problem}, method {settings.method}.")
+    latest = versions[-1] if versions else "none"
+    say(f"Champion version: {overview.champion or 'none'}. Latest version: {latest}.")
+    batches = [(task, batch) for task in overview.tasks for batch in task.batches]
+    rows = [
+        (
+            t.name,
+            b.id,
+            b.status,
+            b.windows,
+            len(b.sensors),
+            describe(b.real),
+            describe(t.estimated),
+            _raw(b),
+        )
+        for t, b in batches
+    ]
+    if rows:
+        table(
+            ["task", "batch", "status", "windows", "sensors", "trial fit", "champion", "raw data"],
+            rows,
+        )
+    for task, batch in batches:
+        if batch.reason is not None:
+            say(f"{task.name}, batch {batch.id}, {batch.status}: {batch.reason}")
+    if sensors := sorted({sensor for task in overview.tasks for sensor in task.sensors}):
+        say(f"Sensors: {', '.join(sensors)}")
+    if classes := sorted({label for task in overview.tasks for label in task.classes}):
+        say(f"Classes: {', '.join(classes)}")
+    if overview.forgotten:
+        say(f"Forgotten: {', '.join(overview.forgotten)}")
+    if matrix and versions:
+        show_matrix(overview)
+
+
+def promote(version: int, /, *, store: Address = DEFAULT_STORE) -> None:
+    """Make a version the champion: approve a new one, or roll back."""
+    with changing(store) as vestige:
+        vestige.promote(version)
+        say(f"The champion is version {version}.")
+
+
+def accept(batch: str, /, *, store: Address = DEFAULT_STORE, changes: Changes = NO_CHANGES) -> None:
+    """Release a quarantined batch into the model."""
+    with changing(store, changes) as vestige:
+        show_arrival(vestige.accept(batch))
+
+
+def _raw(batch: BatchOverview) -> str:
+    held = f"; held: {batch.hold}" * (batch.hold is not None)
+    if batch.deadline is None:
+        return f"deleted{held}"
+    return f"{'OVERDUE since' if batch.overdue else 'due'} {batch.deadline:%Y-%m-%d %H:%M}{held}"

@@ -1,0 +1,1 @@
+"""Deadlines, holds, forgetting, and the proof of all three."""

@@ -1,0 +1,188 @@
+"""From a user's file to a validated batch in the inbox."""
+
+import logging
+import os
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+
+from vestige.core.errors import InputError
+from vestige.core.names import task_name
+from vestige.core.reading import Reading
+from vestige.core.record import digest_bytes, digest_values
+from vestige.core.scores import Validation
+from vestige.core.settings import Settings
+from vestige.data.decisions import WARNING, listing
+from vestige.data.delivery import Delivery, Source, read_source
+from vestige.data.files import sort_files, suffix_of
+from vestige.steps.validate import judge, stop_if_invalid
+from vestige.store.inbox import finish_deletion, upload, windows_bytes
+from vestige.store.receipts import now
+from vestige.store.settling import settled_shape, with_final_settings
+from vestige.store.state import Batch, Check, Original, State
+from vestige.store.store import Store
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Data, and all that a user says about it. The fields are `learn`'s options."""
+
+    source: Source = field(repr=False)
+    task: str | None = None
+    reading: Reading = field(default_factory=Reading)
+    allow: tuple[Check, ...] = ()
+    move: bool = False
+    fast: bool = False
+    simulated: bool = False
+
+    @property
+    def path(self) -> Path | None:
+        is_path = isinstance(self.source, str | os.PathLike)
+        return Path(os.path.abspath(self.source)) if is_path else None  # type: ignore[arg-type]  # noqa: PTH100
+
+    @property
+    def name(self) -> str:
+        """The task's name: the one given, or the file's without its suffixes."""
+        if self.task is not None:
+            return task_name(self.task)
+        if (path := self.path) is None:
+            raise InputError("Data that is not a file needs the name of its task.")
+        name = path.name[:-3] if path.name.lower().endswith(".gz") else path.name
+        return task_name(path.name if path.is_dir() else name[: len(name) - len(suffix_of(path))])
+
+
+def examine(store: Store, settings: Settings, offer: Offer) -> tuple[Delivery, Validation]:
+    """How the data would be read and judged. Nothing is changed."""
+    delivery = _read(store.state(), settings, offer)
+    return delivery, _judge(store, delivery, offer)
+
+
+def admit(store: Store, settings: Settings, offer: Offer) -> Batch:
+    """Validate the data, list it in the state, then upload it. The same data again is one batch."""
+    state, task = store.state(), offer.name
+    _check_task(state, offer)
+    if (moved := _already_moved(state, offer)) is not None:
+        return moved
+    delivery = _read(state, settings, offer)
+    data = windows_bytes(delivery.windows)
+    content = digest_bytes(data)
+    batch_id = digest_values(task, content)[:16]
+    _check_batch(state, offer, batch_id)
+    earlier, validation = state.find(batch_id), None
+    if earlier is None or earlier.memory is None:
+        validation = _judge(store, delivery, offer)
+        stop_if_invalid(validation)
+        for warning in (*delivery.warnings, *validation.warnings, *validation.accepted):
+            log.warning(warning)
+    if earlier is not None and earlier.status == "expired":
+        finish_deletion(store, batch_id)
+    originals = [Original(path=str(p), digest=d) for p, d in delivery.originals.items()]
+    moving = {"source": str(offer.path), "originals": originals} if offer.move else {}
+    fresh = Batch(
+        id=batch_id,
+        task=task,
+        status="waiting",
+        content=content,
+        windows=len(delivery.windows),
+        received=now(),
+        deadline=now() + timedelta(days=settings.retention.days),
+        reading=delivery.reading.reusable(),
+        native_period=delivery.native_period,
+        allowed=sorted(set(offer.allow)),
+        fast=offer.fast,
+        validation=validation,
+    )
+
+    def listed(state: State) -> State:
+        _check_task(state, offer)
+        _check_batch(state, offer, batch_id)
+        state = with_final_settings(state, settings.method, delivery.shape)
+        return state.with_batch(_renewed(state.find(batch_id), fresh).replace(**moving))
+
+    batch = store.change(listed).batch(batch_id)
+    if batch.is_open:
+        upload(store, batch, data)
+    return batch
+
+
+def _read(state: State, settings: Settings, offer: Offer) -> Delivery:
+    # A task's saved options are not another customer's whose file has the same name.
+    saved = state.reading_of(offer.name) if offer.task is not None else None
+    shape = settled_shape(state, settings.data)
+    delivery = read_source(offer.source, offer.reading, shape, labelled=True, saved=saved)
+    windows = delivery.windows
+    empty = np.isnan(np.fmax.reduce(windows.x, axis=(0, 1)))
+    if not empty.any():
+        return delivery
+    if empty.all():
+        raise InputError("Every reading is missing. Check the file and --missing.")
+    names = np.array(windows.sensors)
+    warning = WARNING, f"Left out, as it has no readings: {listing(names[empty])}."
+    kept = windows.keep(set(names[~empty].tolist()))
+    return replace(delivery, windows=kept, decisions=(*delivery.decisions, warning))
+
+
+def _judge(store: Store, delivery: Delivery, offer: Offer) -> Validation:
+    return judge(store, delivery.windows, delivery.shape, delivery.native_period, {*offer.allow})
+
+
+def _check_task(state: State, offer: Offer) -> None:
+    if offer.simulated != state.simulated:
+        kind = "simulated" if state.simulated else "real"
+        raise InputError(
+            f"This store is for {kind} tasks only. Create another with `vestige init`."
+        )
+    if offer.name in state.forgotten_tasks:
+        raise InputError(
+            f"Task {offer.name!r} was forgotten, and nothing can bring it back. If its owner has "
+            "agreed to a new start, give it another name with --task."
+        )
+    if offer.move and offer.path is None:
+        raise InputError("Only a file or a folder can be moved.")
+
+
+def _check_batch(state: State, offer: Offer, batch_id: str) -> None:
+    earlier = state.find(batch_id)
+    if earlier is not None and earlier.status == "forgotten":
+        raise InputError(f"This is batch {batch_id}, which was forgotten. It cannot come back.")
+    if earlier is None and offer.task is None and state.batches_of(offer.name):
+        raise InputError(
+            f"A task {offer.name!r} exists, with other data or other reading options. Pass --task "
+            "with that name to add to it, or with a new name for another customer."
+        )
+
+
+def _already_moved(state: State, offer: Offer) -> Batch | None:
+    """The batch of a path that `--move` has emptied, or has begun to."""
+    path = offer.path
+    same = [b for b in state.batches_of(offer.name) if b.source == str(path)]
+    if not offer.move or path is None or not same or same[-1].status in {"expired", "forgotten"}:
+        return None
+    batch = same[-1]
+    if not path.is_dir():
+        return None if path.exists() else batch
+    files = {str((path / file).resolve()) for file in sort_files(path, offer.reading)[0]}
+    pending = {original.path for original in batch.originals}
+    begun = batch.raw != "present" and any(not Path(file).exists() for file in pending)
+    if begun and not files <= pending:
+        raise InputError(
+            f"{path} holds new files beside some that were learned and are yet to be deleted. "
+            "Run `vestige sweep` to delete those, then run this again."
+        )
+    return batch if begun or not files else None
+
+
+def _renewed(earlier: Batch | None, fresh: Batch) -> Batch:
+    if earlier is None:
+        return fresh
+    if earlier.status == "expired":
+        return fresh.replace(receipts=earlier.receipts, hold=earlier.hold)
+    if not earlier.is_open:
+        return earlier
+    kept = {"received", "deadline", "hold", "receipts", "source", "originals"}
+    retried = fresh.replace(**{name: getattr(earlier, name) for name in kept})
+    return retried.replace(run=earlier.run) if earlier.status == "waiting" else retried

@@ -1,0 +1,79 @@
+"""Step 2: a trial fit for the real score and the audit, then the memory of the whole batch."""
+
+from functools import cache
+
+import numpy as np
+
+from vestige.core.errors import InputError
+from vestige.core.scores import Audit, Summary
+from vestige.core.settings import Settings
+from vestige.core.windows import Windows
+from vestige.methods.contract import Memory, Trial
+from vestige.methods.registry import method_of
+from vestige.models.packing import pack
+from vestige.models.regimes import normalise, profile_of
+from vestige.models.runtime import reproducible
+from vestige.scoring import privacy
+from vestige.scoring.gate import uninformative
+from vestige.scoring.metrics import chance_of, score
+from vestige.scoring.split import TOO_LITTLE, hold_out
+from vestige.steps.failure import for_open_arrivals
+from vestige.steps.manifest import Kept, Manifest
+from vestige.store.inbox import read_windows
+from vestige.store.state import Batch
+from vestige.store.store import Store, memory_folder, record_bytes
+
+AUDITED_SAMPLES = 200
+AUDITED_WINDOWS = 400
+
+
+def memorize(store: Store, settings: Settings, manifest: Manifest) -> Manifest:
+    def keep(batch: Batch) -> Kept:
+        made = cache(lambda: remember(read_windows(store, batch), settings))
+        where = memory_folder(batch.id), [batch.id]
+        inputs = settings.shaping("memory")
+        memory = store.derive(
+            *where, "memory.safetensors", inputs, lambda: pack(made()[0]).to_bytes()
+        )
+        summary = store.derive(*where, "summary.json", memory, lambda: record_bytes(made()[1]))
+        objection = uninformative(store.read_record(Summary, summary), settings.gate)
+        return Kept(memory=memory, summary=summary, objection=objection)
+
+    manifest, memories = for_open_arrivals(store, manifest, keep)
+    return manifest.replace(memories=memories)
+
+
+def remember(windows: Windows, settings: Settings) -> tuple[Memory, Summary]:
+    """A batch's memory and summary. They depend on nothing but the arguments."""
+    method, profile = method_of(settings), profile_of(windows)
+    windows = normalise(windows, [profile])
+    split = hold_out(windows, settings.seed)
+    trial = real = chance = ratio = auc = None
+    with reproducible(settings.seed, settings.compute):
+        if split is not None:
+            trained, held_out = windows.rows(split.trained), windows.rows(split.held_out)
+            trial = Trial(method.memorize(trained), held_out)
+            answer = trial.memory.predict(held_out)
+            real, chance = score(held_out.truth, answer, "real"), chance_of(held_out.truth, answer)
+            ratio, auc = _audit_trial(trial.memory, trained, held_out)
+        memory = method.memorize(windows, trial)
+        closest = privacy.closest_approach(memory.disclose(AUDITED_SAMPLES), memory.embed(windows))
+    audit = Audit(distance_ratio=ratio, closest=closest, membership_auc=auc)
+    if privacy.shows_copies(audit):
+        raise InputError(
+            "The privacy audit found that this batch's memory would copy single windows, so it "
+            "was not kept. Deliver more windows, or lower memory.rank and memory.steps."
+        )
+    description = TOO_LITTLE if split is None else split.description
+    return memory, Summary(
+        profile=profile, real=real, split=description, chance=chance, audit=audit
+    )
+
+
+def _audit_trial(memory: Memory, trained: Windows, held_out: Windows) -> tuple[float | None, float]:
+    count = min(len(trained), len(held_out), AUDITED_WINDOWS)
+    parts = [
+        p.rows(np.linspace(0, len(p) - 1, count).round().astype(int)) for p in (trained, held_out)
+    ]
+    ratio = privacy.distance_ratio(memory.disclose(AUDITED_SAMPLES), *map(memory.embed, parts))
+    return ratio, privacy.membership_auc(*((part.truth, memory.predict(part)) for part in parts))

@@ -1,0 +1,107 @@
+"""A store's tasks and scores, gathered for `status` and for reports."""
+
+from datetime import datetime
+
+from vestige.core.record import Record
+from vestige.core.scores import Audit, Evaluation, Score, Summary
+from vestige.core.settings import Settings
+from vestige.scoring.continual import History, histories
+from vestige.store.receipts import now
+from vestige.store.state import Batch, State, Status, present
+from vestige.store.store import Store
+
+
+class BatchOverview(Record):
+    """`deadline` is None once the raw data is deleted. `real` is the trial fit's score."""
+
+    id: str
+    task: str
+    status: Status
+    windows: int
+    received: datetime
+    deadline: datetime | None
+    overdue: bool
+    hold: str | None
+    reason: str | None
+    receipts: tuple[int, ...]
+    sensors: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    real: Score | None = None
+    split: str | None = None
+    audit: Audit | None = None
+
+
+class TaskOverview(Record):
+    """`estimated` is the champion's score, and `recorded` its owner's real ones by version."""
+
+    name: str
+    sensors: tuple[str, ...]
+    classes: tuple[str, ...]
+    batches: tuple[BatchOverview, ...]
+    estimated: Score | None
+    recorded: dict[int, Score]
+    history: History | None
+
+
+class Overview(Record):
+    """`tasks` leaves out those of which every batch is forgotten."""
+
+    store: str
+    settings: Settings
+    champion: int | None
+    versions: tuple[int, ...]
+    tasks: tuple[TaskOverview, ...]
+    forgotten: tuple[str, ...]
+    receipts: int
+
+
+def overview(store: Store, state: State, *, matrix: bool = False) -> Overview:
+    """With `matrix`, each task has its scores under every version, which takes longer to read."""
+    versions = [v for v in state.live_versions if matrix or v.number == state.champion]
+    evaluations = {v.number: store.read_record(Evaluation, present(v.evaluation)) for v in versions}
+    rows = histories(evaluations) if matrix else {}
+    estimated = evaluations[state.champion].tasks if state.champion else {}
+    by_task: dict[str, list[BatchOverview]] = {}
+    for batch in state.batches:
+        if batch.status != "forgotten":
+            by_task.setdefault(batch.task, []).append(batch_overview(store, batch))
+    tasks = [
+        TaskOverview(
+            name=name,
+            sensors=sorted({sensor for batch in batches for sensor in batch.sensors}),
+            classes=sorted({label for batch in batches for label in batch.classes}),
+            batches=batches,
+            estimated=estimated.get(name),
+            recorded={v.number: v.recorded[name] for v in state.versions if name in v.recorded},
+            history=rows.get(name),
+        )
+        for name, batches in by_task.items()
+    ]
+    return Overview(
+        store=store.address,
+        settings=state.settings,
+        champion=state.champion,
+        versions=[version.number for version in state.live_versions],
+        tasks=tasks,
+        forgotten=sorted({batch.task for batch in state.batches} - by_task.keys()),
+        receipts=len(state.receipts),
+    )
+
+
+def batch_overview(store: Store, batch: Batch) -> BatchOverview:
+    copied = ("id", "task", "status", "windows", "received", "hold", "reason", "receipts")
+    bare = BatchOverview(
+        **{name: getattr(batch, name) for name in copied},
+        deadline=None if batch.raw == "deleted" else batch.deadline,
+        overdue=batch.is_overdue(now()),
+    )
+    if batch.summary is None:
+        return bare
+    summary = store.read_record(Summary, batch.summary)
+    return bare.replace(
+        sensors=summary.profile.sensors,
+        classes=sorted(summary.profile.classes),
+        real=summary.real,
+        split=summary.split,
+        audit=summary.audit,
+    )
