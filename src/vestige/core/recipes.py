@@ -20,6 +20,7 @@ _APPENDIX = {
     "epochs": 250,
     "most_steps": None,
     "validation": 0.2,
+    "offsets": 0,
     "replayed": 1,
     "sampling": "prior",
     "beta": 1,
@@ -55,6 +56,9 @@ class Recipe(Record):
     layers: int = Field(default=1, ge=1, le=8, description="GRU layers of the solver.")
     width: int = Field(default=64, ge=1, le=2048, description="Units in each of them.")
     dropout: float = Field(default=0.2, ge=0, le=0.9)
+    offsets: float = Field(
+        default=0.6, ge=0, description="For a numeric target: random shifts of each sensor's level."
+    )
     batch: int = Field(default=32, ge=1, le=8192, description="Windows in a step.")
     learning_rate: float = Field(default=6e-3, gt=0, le=1, description="Adam's, for the solver.")
     embedding_rate: float = Field(
@@ -107,7 +111,7 @@ class HypernetworkSettings(Record):
     order: int = Field(default=2, ge=1, le=8, description="Most hidden units in a kernel.")
     alpha: float = Field(default=0.05, ge=0, lt=1, description="Share that a new network discards.")
     beta: float = Field(default=0.15, gt=0, le=10, description="Share that a new network adds.")
-    ridge: float = Field(default=1e-3, ge=1e-9, description="Added to the kernels' variances.")
+    ridge: float = Field(default=3e-3, ge=1e-9, description="Added to the kernels' variances.")
     block_ridge: float = Field(
-        default=1e-3, ge=1e-9, description="The same, where new kernels are regressed on old ones."
+        default=0.1, ge=1e-9, description="The same, where new kernels are regressed on old ones."
     )

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from vestige.core.settings import Conditioning
+from vestige.core.recipes import Conditioning
 
 
 class Unconditioned(nn.Module):

@@ -1,6 +1,8 @@
 """Gaussian algebra that the fast memories share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -44,3 +46,64 @@ def stack_factors(parts: Sequence[tuple[Tensor, Tensor]], width: int, most: int)
     kept = (values > 1e-5 * values[-1]).nonzero()[:, 0].flip(0)
     sketched: Tensor = (vectors[:, kept] / values[kept].sqrt()).float().T @ sketch.T
     return sketched
+
+
+def truncated(covariance: Tensor, rank: int) -> Tensor:
+    """The `rank` strongest directions, and only the variances of what they leave."""
+    if rank >= len(covariance):
+        return covariance
+    values, vectors = torch.linalg.eigh(covariance.double())
+    first = len(values) - max(rank, 0)
+    strong: Tensor = (vectors[:, first:] * values[first:]) @ vectors[:, first:].T
+    return (strong + (covariance - strong).diag().clamp(min=0).diag()).to(covariance.dtype)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The float64 mean and maximum-likelihood covariance of `count` rows."""
+
+    count: int
+    mean: Tensor
+    covariance: Tensor
+
+    @classmethod
+    def of(cls, rows: Tensor) -> Self:
+        mean = rows.double().mean(0)
+        return cls(len(rows), mean, (rows - mean).T @ (rows - mean) / len(rows))
+
+    @classmethod
+    def empty(cls, width: int) -> Self:
+        return cls(0, torch.zeros(width).double(), torch.zeros(width, width).double())
+
+    def __len__(self) -> int:
+        return len(self.mean)
+
+    def merged(self, other: Self) -> Self:
+        """The online update: the moments of both sets of rows."""
+        count = self.count + other.count
+        share, gap = other.count / count, other.mean - self.mean
+        spread = self.covariance.lerp(other.covariance, share)
+        return type(self)(
+            count, self.mean + share * gap, spread + share * (1 - share) * gap.outer(gap)
+        )
+
+    def select(self, columns: Tensor) -> Self:
+        """The marginal of some columns. Column -1 is one that was always zero."""
+        mean = torch.nn.functional.pad(self.mean, (0, 1))
+        covariance = torch.nn.functional.pad(self.covariance, (0, 1, 0, 1))
+        return type(self)(self.count, mean[columns], covariance[columns][:, columns])
+
+    def slopes(self, outputs: slice, inputs: slice, ridge: float) -> Tensor:
+        """The (outputs, inputs) matrix of E[outputs | inputs]."""
+        covariance = self.covariance
+        return solve_covariance(covariance[inputs, inputs], covariance[outputs, inputs], ridge)
+
+    def completed(self, recent: Self, ridge: float) -> Self:
+        """The maximum-likelihood moments with the further columns that only `recent` rows have."""
+        old, new = slice(len(self)), slice(len(self), None)
+        slopes = recent.slopes(new, old, ridge)
+        mean = recent.mean[new] + slopes @ (self.mean - recent.mean[old])
+        cross = slopes @ self.covariance
+        own = recent.covariance[new, new] - slopes @ recent.covariance[old, new] + cross @ slopes.T
+        rows = torch.cat([self.covariance, cross.T], 1), torch.cat([cross, own], 1)
+        return type(self)(self.count, torch.cat([self.mean, mean]), torch.cat(rows))

@@ -1,0 +1,1 @@
+"""The papers' networks, which read and generate the readings themselves."""
