@@ -1,0 +1,112 @@
+"""Takes what rests on a forgotten batch out of every MLflow that a store has written to."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+from vestige.core.errors import ServiceError
+from vestige.store.state import State
+from vestige.store.store import Store
+from vestige.tracking.artifacts import clear_staging
+from vestige.tracking.backends import Backend, Embedded, Server
+from vestige.tracking.places import chosen_server, folder_of
+from vestige.tracking.subjects import erased_keys
+from vestige.tracking.tags import reached_at
+from vestige.tracking.turns import turn
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+
+def erase(store: Store) -> None:
+    """A server that is down does not keep the others from being erased."""
+    if not (backends := _written_to(store)):
+        return
+    failures = []
+    with turn(store):
+        clear_staging(store)
+        state = store.state()
+        for backend in backends:
+            try:
+                with backend.client() as client:
+                    erase_from(client, backend, state)
+            except ServiceError as error:
+                failures.append(error)
+    if failures:
+        raise failures[0]
+
+
+def leftovers(store: Store) -> list[str]:
+    """Each completes "MLflow still has ..."."""
+    found: list[str] = []
+    for backend in _written_to(store):
+        try:
+            lock = turn(store) if isinstance(backend, Embedded) else nullcontext()
+            with lock, backend.client() as client:
+                found += _left_in(client, backend, store.state())
+        except ServiceError as error:
+            found.append(f"runs that cannot be checked. {str(error).rstrip('.')}")
+    return found
+
+
+def erase_from(client: "MlflowClient", backend: Backend, state: State) -> None:
+    from vestige.tracking.runs import runs_about, withdraw
+
+    runs = runs_about(client, state, erased_keys(state))
+    for run in runs:
+        withdraw(client, run)
+    backend.collect([run.info.run_id for run in runs])
+
+
+def _left_in(client: "MlflowClient", backend: Backend, state: State) -> Iterator[str]:
+    """A run is the last thing to go, after its model versions and its files."""
+    from vestige.tracking.runs import artifacts_of, runs_about
+
+    runs = runs_about(client, state, erased_keys(state))
+    whole = [
+        run
+        for run in runs
+        if run.info.lifecycle_stage == "active"
+        or isinstance(backend, Embedded)
+        or artifacts_of(client, run).list_artifacts()
+    ]
+    if whole:
+        yield f"{len(whole)} run(s) at {backend.address}, which `vestige forget` erases"
+    elif runs:
+        yield (
+            f"the scores of {len(runs)} deleted run(s) at {backend.address}, until `mlflow gc` "
+            "has run on that server"
+        )
+    if isinstance(backend, Embedded):
+        yield from (f"{what}, which `vestige forget` erases" for what in backend.remains())
+
+
+def _written_to(store: Store) -> list[Backend]:
+    state, folder = store.state(), folder_of(store)
+    backends: list[Backend] = []
+    if folder is not None and Embedded(folder).exists():
+        backends.append(Embedded(folder))
+    return [*backends, *_servers(state)]
+
+
+def _servers(state: State) -> list[Server]:
+    """The one that the environment names stands in for every address that it has had."""
+    uri, recorded = chosen_server(), [Server(address) for address in state.mirrors]
+    if uri is None or not recorded:
+        return recorded
+    chosen = Server(uri)
+    others = [server for server in recorded if server.address != chosen.address]
+    if others:
+        known = _experiment_tags(chosen, state)
+        others = [server for server in others if reached_at(server.address) not in known]
+    return [chosen, *others] if len(others) < len(recorded) else others
+
+
+def _experiment_tags(server: Server, state: State) -> set[str]:
+    try:
+        with server.client() as client:
+            from vestige.tracking.runs import experiments_of
+
+            return {tag for experiment in experiments_of(client, state) for tag in experiment.tags}
+    except ServiceError:
+        return set()

@@ -1,0 +1,93 @@
+"""Brings MLflow up to date from a store's state. MLflow is imported only if there is work."""
+
+from typing import TYPE_CHECKING
+
+from vestige.core.errors import VestigeError
+from vestige.core.record import digest_bytes
+from vestige.store.state import State
+from vestige.store.store import Store
+from vestige.tracking.artifacts import clear_staging
+from vestige.tracking.backends import Backend, Embedded, Server
+from vestige.tracking.erasure import erase_from
+from vestige.tracking.places import chosen_server, explain_no_server, folder_of
+from vestige.tracking.subjects import erased_keys, subjects_of
+from vestige.tracking.turns import turn
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+
+def backend_of(store: Store) -> Backend | None:
+    if (uri := chosen_server()) is not None:
+        return Server(uri)
+    explain_no_server(store)
+    folder = folder_of(store)
+    return None if folder is None else Embedded(folder)
+
+
+def sync(store: Store) -> None:
+    """Safe to repeat, to kill, and to run beside another sync or a forget."""
+    state = store.state()
+    if not (state.live_versions or state.with_status("quarantined")):
+        return
+    if (backend := backend_of(store)) is None:
+        return
+    with turn(store):
+        if isinstance(backend, Embedded) and backend.is_stamped(_content(store.state())):
+            return
+        clear_staging(store)
+        with backend.client() as client:
+            state = _catch_up(client, backend, store)
+            if isinstance(backend, Embedded):
+                backend.stamp(_content(state))
+
+
+def _catch_up(client: "MlflowClient", backend: Backend, store: Store) -> State:
+    """Write again for as long as a forget overtakes the writing, and take back what it erased."""
+    while True:
+        state = store.state()
+        try:
+            _write(client, backend, store, state)
+        except VestigeError:
+            if erased_keys(store.state()) == erased_keys(state):
+                raise
+        if erased_keys(latest := store.state()) == erased_keys(state):
+            return state
+        erase_from(client, backend, latest)
+
+
+def _write(client: "MlflowClient", backend: Backend, store: Store, state: State) -> None:
+    from vestige.tracking.registry import Registry
+    from vestige.tracking.runs import Runs
+
+    registry = Registry(client, backend, state)
+    if isinstance(backend, Server):
+        # Only now that it has answered: a mistyped address would block every later forget.
+        latest = store.change(lambda state: _with_mirror(state, backend.address))
+        if erased_keys(latest) != erased_keys(state):
+            return  # that forget may not know of this server
+    runs = Runs(client, registry.claim(), store, state)
+    if not erased_keys(state).isdisjoint(registry.versions):
+        erase_from(client, backend, state)
+    champion = None
+    for subject in subjects_of(state):
+        if subject.version is None:
+            runs.settle(subject)
+            continue
+        if subject.version.number == state.champion:
+            champion = subject.key
+        if subject.key == champion or not registry.is_current(subject):
+            registry.register(subject, runs.settle(subject))
+    registry.crown(champion)
+    runs.mark_accepted()
+
+
+def _with_mirror(state: State, address: str) -> State:
+    return state.replace(mirrors=tuple(dict.fromkeys([*state.mirrors, address])))
+
+
+def _content(state: State) -> str:
+    """Everything that MLflow's content depends on."""
+    subjects = [(subject.key, subject.digest) for subject in subjects_of(state)]
+    name, erased = state.settings.tracking.model_name, sorted(erased_keys(state))
+    return digest_bytes(repr([state.id, name, state.champion, subjects, erased]).encode())

@@ -1,0 +1,114 @@
+"""The experiment and the registered model that carry a store's model name."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+
+from vestige.core.errors import StoreError
+from vestige.store.state import State, present
+from vestige.tracking.artifacts import MODEL
+from vestige.tracking.backends import Backend, Server
+from vestige.tracking.connection import every
+from vestige.tracking.subjects import Subject, version_key
+from vestige.tracking.tags import DIGEST, STORE, SUBJECT, reached_at
+
+CHAMPION = "champion"
+Found = TypeVar("Found")
+
+
+class Registry:
+    """Opening it only reads, and refuses a name that is not this store's."""
+
+    def __init__(self, client: MlflowClient, backend: Backend, state: State) -> None:
+        self.client, self.backend, self.state = client, backend, state
+        self.name = state.settings.tracking.model_name
+        self._read()
+
+    def claim(self) -> str:
+        """Create what is missing, and return the experiment's ID."""
+        client, tags = self.client, {STORE: self.state.id}
+        if self._experiment is None:
+            self._create(client.create_experiment, self.backend.artifact_location, tags)
+        if self._model is None:
+            self._create(client.create_registered_model, tags)
+        experiment = present(self._experiment)
+        if experiment.lifecycle_stage != "active":
+            client.restore_experiment(experiment.experiment_id)
+        address = self.backend.address
+        if isinstance(self.backend, Server) and reached_at(address) not in experiment.tags:
+            client.set_experiment_tag(experiment.experiment_id, reached_at(address), address)
+        return str(experiment.experiment_id)
+
+    def is_current(self, subject: Subject) -> bool:
+        entry = self.versions.get(subject.key)
+        return entry is not None and entry.tags.get(DIGEST) == subject.digest
+
+    def register(self, subject: Subject, run: Run) -> None:
+        client, entry = self.client, self.versions.get(subject.key)
+        if entry is not None and entry.run_id != run.info.run_id:  # someone deleted its run
+            client.delete_model_version(self.name, entry.version)
+            entry = None
+        if entry is None:
+            self.versions[subject.key] = self._create_version(subject, run)
+        elif not self.is_current(subject):
+            client.set_model_version_tag(self.name, entry.version, DIGEST, subject.digest)
+
+    def crown(self, key: str | None) -> None:
+        current = present(self._model).aliases.get(CHAMPION)
+        if key is None:
+            if current is not None:
+                self.client.delete_registered_model_alias(self.name, CHAMPION)
+        elif str(current) != (wanted := str(self.versions[key].version)):
+            self.client.set_registered_model_alias(self.name, CHAMPION, wanted)
+
+    def _create_version(self, subject: Subject, run: Run) -> ModelVersion:
+        """MLflow counts by itself, so the numbers of versions that it never saw are used up."""
+        client, source = self.client, f"{run.info.artifact_uri}/{MODEL}"
+        while True:
+            entry = client.create_model_version(
+                self.name, source, run.info.run_id, {SUBJECT: subject.key}, await_creation_for=0
+            )
+            if int(entry.version) >= present(subject.version).number:
+                client.set_model_version_tag(self.name, entry.version, DIGEST, subject.digest)
+                return entry
+            client.delete_model_version(self.name, entry.version)
+
+    def _create(self, create: Callable[..., object], *arguments: object) -> None:
+        """If another store comes first, the reading afterwards refuses the name."""
+        _unless("RESOURCE_ALREADY_EXISTS", lambda: create(self.name, *arguments))
+        self._read()
+
+    def _read(self) -> None:
+        client, name = self.client, self.name
+        self._experiment = client.get_experiment_by_name(name)
+        self._model = _unless("RESOURCE_DOES_NOT_EXIST", lambda: client.get_registered_model(name))
+        for found in filter(None, (self._experiment, self._model)):
+            if found.tags.get(STORE) != self.state.id:
+                raise self._refusal("belongs to another store or project")
+        known = set(map(version_key, self.state.versions))
+        self.versions: dict[str, ModelVersion] = {}
+        for entry in every(client.search_model_versions, f"name = '{name}'") if self._model else ():
+            if (key := entry.tags.get(SUBJECT)) in known:
+                self.versions.setdefault(key, entry)
+            elif key is not None:
+                raise self._refusal("has versions that only a copy of this store knows")
+
+    def _refusal(self, reason: str) -> StoreError:
+        return StoreError(
+            f"In MLflow at {self.backend.address}, the name {self.name!r} {reason}. Nothing there "
+            "was changed, and the store has lost nothing. Give this store a name of its own: "
+            "`vestige configure --set tracking.model_name=NAME`."
+        )
+
+
+def _unless(code: str, call: Callable[[], Found]) -> Found | None:
+    try:
+        return call()
+    except MlflowException as error:
+        if error.error_code != code:
+            raise
+        return None
