@@ -20,9 +20,10 @@ from vestige.data.recordings import ONLY_SERIES, gather_recordings
 from vestige.data.request import Request
 from vestige.data.table import Table
 from vestige.data.targets import derive_truth
+from vestige.data.text import read_text
 from vestige.data.windowing import Cut, cut_windows
 
-Source = str | os.PathLike[str] | pd.DataFrame | Mapping[str, Array]
+Source = str | os.PathLike[str] | bytes | pd.DataFrame | Mapping[str, Array]
 
 
 @dataclass(frozen=True)
@@ -131,11 +132,15 @@ def read_source(
     saved: Reading | None = None,
     wanted: Collection[str] | None = None,
 ) -> Delivery:
-    """Read whichever of the three forms `source` has."""
+    """Read whichever form `source` has. Bytes are a table as text, which never touches a disk."""
     common: dict[str, Any] = {"labelled": labelled, "latest": latest, "wanted": wanted}
     if isinstance(source, str | os.PathLike):
         return read_delivery(Path(source), reading, shape, saved=saved, **common)
     reading = reading.over((saved or Reading()).reusable())
+    if isinstance(source, bytes):
+        request = Request(reading, shape, **common)
+        tables = [(read_text("The table", source, request), ONLY_SERIES)]
+        return _deliver(_from_tables(tables, Files(), request), request, {})
     if isinstance(source, pd.DataFrame):
         return read_frame(source, reading, shape, **common)
     return read_arrays(source, reading, shape, **common)

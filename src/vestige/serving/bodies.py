@@ -1,0 +1,55 @@
+"""From a request's body to something that the predictor reads. Nothing touches a disk."""
+
+import json
+import re
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from vestige.core.card import ModelCard
+from vestige.core.errors import InputError
+from vestige.core.reading import Reading
+from vestige.data.delivery import Source
+from vestige.data.request import Request
+from vestige.data.text import read_text
+
+JSON, CSV = "application/json", "text/csv"
+TASK_IN_HEADER = re.compile(rb"[^\r\n]*\btask\b", re.IGNORECASE)
+SHAPES = (
+    'Send rows, as [{"series": "a", "flow": 1.5}, ...], or columns, as '
+    '{"series": ["a", ...], "flow": [1.5, ...]}.'
+)
+
+
+@dataclass(frozen=True)
+class Body:
+    kind: str
+    data: bytes = field(repr=False)
+
+    def source(self, card: ModelCard) -> Source:
+        if self.kind == JSON:
+            return _from_json(self.data)
+        if TASK_IN_HEADER.match(self.data):  # only a frame can name each row's task
+            request = Request(Reading(), card.settings.data, labelled=False)
+            return read_text("The table", self.data, request).frame
+        return self.data
+
+
+def _from_json(data: bytes) -> pd.DataFrame:
+    try:
+        content = json.loads(data)
+    except (ValueError, RecursionError):
+        raise InputError(f"The body is not valid JSON. {SHAPES}") from None
+    rows = isinstance(content, list) and all(isinstance(row, dict) for row in content)
+    columns = isinstance(content, dict) and all(isinstance(c, list) for c in content.values())
+    if not content or not (rows or columns):
+        raise InputError(f"The body holds no table. {SHAPES}")
+    if columns and len(set(map(len, content.values()))) > 1:
+        raise InputError("The columns differ in length. Send null for a missing reading.")
+    # Rows that each bring names of their own would make a table far larger than the body.
+    if rows and len(content) * len(set().union(*content)) > len(data):
+        raise InputError("The rows have too few names in common to be one table.")
+    try:
+        return pd.DataFrame(content)
+    except (ValueError, OverflowError):
+        raise InputError(f"A value in the table cannot be read. {SHAPES}") from None

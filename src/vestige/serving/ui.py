@@ -1,0 +1,48 @@
+"""MLflow's own pages, on loopback, for the database that a store embeds."""
+
+import os
+import sys
+from typing import NoReturn
+
+from vestige.core.errors import InputError
+from vestige.serving.listening import LOOPBACK
+from vestige.store.store import Store
+from vestige.tracking.backends import Backend, Embedded
+from vestige.tracking.places import VARIABLE
+from vestige.tracking.turns import turn
+
+
+def runs_page(store: Store, backend: Backend) -> str:
+    """The path of the page that lists the store's runs."""
+    state = store.state()
+    with turn(store), backend.client() as client:
+        from vestige.tracking.runs import experiments_of
+
+        for experiment in experiments_of(client, state):
+            if experiment.name == state.settings.tracking.model_name:
+                return f"/#/experiments/{experiment.experiment_id}/runs"
+    remedy = "Run `vestige configure --set tracking.enabled=true`."
+    if state.settings.tracking.enabled:
+        remedy = "Run `vestige learn` first."
+    raise InputError(f"MLflow has no run of this store. {remedy}")
+
+
+def become_mlflow(backend: Embedded, port: int) -> NoReturn:
+    """Replace this process, so that a signal reaches the server itself."""
+    options = {
+        "host": LOOPBACK,
+        "port": port,
+        "workers": 1,
+        "backend-store-uri": backend.uri,
+        "registry-store-uri": backend.uri,
+        "default-artifact-root": backend.files.as_uri(),
+        "uvicorn-opts": "--log-level warning",
+    }
+    environment = {name: value for name, value in os.environ.items() if name != VARIABLE} | {
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_LOGGING_LEVEL": "ERROR",
+    }
+    command = [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts"]
+    command += [f"--{name}={value}" for name, value in options.items()]
+    os.chdir(backend.files)
+    os.execve(sys.executable, command, environment)
