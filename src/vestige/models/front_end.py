@@ -6,6 +6,7 @@ change to them needs a new `FRONT_END`, with this one kept for the stores that u
 
 import math
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -20,31 +21,39 @@ COSINES = 8
 SEGMENTS = 4
 FILTERS = 8
 DILATIONS = 3
-PAIR_LAGS = (1 / 40, 1 / 20, 1 / 10)
+PAIR_BANDS = (0, 0.06, 0.15, 0.35, 1)  # edges, as shares of the highest frequency
+DETAIL_COSINES = 12
+DETAIL_FILTERS = 32
+DETAIL_ENERGIES = 8
+DETAIL_DILATIONS = 6
+DETAIL_PLACES = 256  # a long window's filters are read at no more than twice this many steps
 
 # A sensor's first features are in its own unit, and the very first is its spread.
 UNIT_WIDTH = 3 + len(QUANTILES) + COSINES // 2 + 3
 SENSOR_WIDTH = (
-    UNIT_WIDTH + 6 + 2 * len(QUANTILES) + BANDS + LAGS + COSINES + SEGMENTS + 1
+    UNIT_WIDTH + 8 + 2 * len(QUANTILES) + BANDS + LAGS + COSINES + SEGMENTS + 1
 ) + 2 * FILTERS * DILATIONS
-PAIR_WIDTH = 6 + 2 * len(PAIR_LAGS)
+DETAIL_WIDTH = DETAIL_COSINES + DETAIL_DILATIONS * (DETAIL_FILTERS + DETAIL_ENERGIES)
+PAIR_WIDTH = 6 + 2 * (len(PAIR_BANDS) - 1)
 CHUNK_READINGS = 100_000  # keeps the work in the processor's cache
 
 
-def extract(x: Array, pairs: Tensor) -> Tensor:
-    """(windows, steps, sensors) to (windows, sensors * SENSOR_WIDTH + pairs * PAIR_WIDTH).
+def extract(x: Array, detailed: Tensor, pairs: Tensor) -> Tensor:
+    """(windows, steps, sensors) to the features of each sensor, each detailed one and each pair.
 
     Missing readings are interpolated. Features of a sensor that a window lacks wholly are NaN.
     """
     count, steps, sensors = x.shape
-    split = sensors * SENSOR_WIDTH
-    features = torch.empty(count, split + len(pairs) * PAIR_WIDTH)
-    rows = max(1, CHUNK_READINGS // (max(steps, 32) * sensors))
+    widths = [sensors * SENSOR_WIDTH, len(detailed) * DETAIL_WIDTH, len(pairs) * PAIR_WIDTH]
+    features = torch.empty(count, sum(widths))
+    rows = max(1, CHUNK_READINGS // (max(steps, 32) * (sensors + 3 * len(detailed))))
     for start in range(0, count, rows):
-        readings = _readings(x[start : start + rows])
-        own, z, slope = _sensor_features(readings)
-        features[start : start + rows, :split] = own.flatten(1)
-        features[start : start + rows, split:] = _pair_features(z, slope, pairs).flatten(1)
+        own, details, joint = features[start : start + rows].split(widths, 1)
+        values, z, slope, spectrum = _sensor_features(_readings(x[start : start + rows]))
+        own.copy_(values.flatten(1))
+        if len(detailed):
+            details.copy_(_detail_features(z[:, detailed]).flatten(1))
+        joint.copy_(_pair_features(z, slope, spectrum, pairs).flatten(1))
     return features
 
 
@@ -100,8 +109,8 @@ def _quantiles(values: Tensor) -> Tensor:
     return torch.from_numpy(np.sort(values.numpy(), -1)[..., positions])  # faster than torch's
 
 
-def _sensor_features(readings: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """(windows, sensors, SENSOR_WIDTH), with the z-scores and their differences."""
+def _sensor_features(readings: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """(windows, sensors, SENSOR_WIDTH), with the z-scores, their differences and spectrum."""
     steps = readings.shape[-1]
     z, mean, spread = _standardise(readings)
     slope, roughness = _difference(z)
@@ -109,7 +118,7 @@ def _sensor_features(readings: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     log_spread = torch.where(spread == 0, 1e-4 * mean.abs() + 1e-6, spread).log()
     z_quantiles = _quantiles(z)
     cosines, ends, segments = _time_bases(steps)
-    course = z @ cosines
+    course = z @ cosines[:, :COSINES]
     taper, bands, lags = _spectral_bases(steps)
     spectrum = torch.fft.rfft(z * taper, n=2 * (len(bands) - 1))
     power = (spectrum.real.square() + spectrum.imag.square()) / steps
@@ -121,6 +130,8 @@ def _sensor_features(readings: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         mean + spread * z_quantiles,
         spread * course[..., : COSINES // 2],
         mean + spread * (z @ ends),
+        (mean / (spread + 1e-3 * mean.abs() + 1e-18)).asinh() / 2,
+        (torch.hypot(mean, spread) + 1e-18).log(),
         log_spread,
         roughness.log(),
         jitter.log(),
@@ -136,7 +147,7 @@ def _sensor_features(readings: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         energy @ cosines[:, :1],
         *_filter_features(z),
     ]
-    return torch.cat(parts, -1), z, slope
+    return torch.cat(parts, -1), z, slope, spectrum
 
 
 def _filter_features(z: Tensor) -> list[Tensor]:
@@ -144,7 +155,7 @@ def _filter_features(z: Tensor) -> list[Tensor]:
     steps = z.shape[-1]
     padded = torch.nn.functional.pad(z, (0, max(0, 12 - steps)))
     parts = []
-    for level, filters in enumerate(_filters()):
+    for level, filters in enumerate(_filters(DILATIONS, FILTERS)):
         dilation = max(1, round((steps / 16) ** (level / (DILATIONS - 1))))
         response = filters @ padded.unfold(-1, padded.shape[-1] - 8 * dilation, dilation)
         size = _rms(response)[..., 0] + 1e-2
@@ -152,31 +163,55 @@ def _filter_features(z: Tensor) -> list[Tensor]:
     return parts
 
 
-def _pair_features(z: Tensor, slope: Tensor, pairs: Tensor) -> Tensor:
-    """(windows, pairs, PAIR_WIDTH): how two sensors move together, at once and with a lag."""
+def _detail_features(z: Tensor) -> Tensor:
+    """(windows, sensors, DETAIL_WIDTH): the finer course, and how often many more filters fire."""
+    steps = z.shape[-1]
+    parts = [2 * z @ _time_bases(steps)[0][:, COSINES:]]
+    thresholds = _scrambled(DETAIL_DILATIONS * DETAIL_FILTERS, 3).reshape(DETAIL_DILATIONS, -1, 1)
+    for level, filters in enumerate(_filters(DETAIL_DILATIONS, DETAIL_FILTERS)):
+        dilation = max(1, round((steps / 9) ** (level / (DETAIL_DILATIONS - 1))))
+        reach = 8 * dilation
+        overhangs = level % 2 == 0 or 2 * reach > steps
+        padded = torch.nn.functional.pad(z, (reach // 2, reach // 2)) if overhangs else z
+        taps = padded.unfold(-1, padded.shape[-1] - reach, dilation)
+        response = filters @ taps[..., :: max(1, steps // DETAIL_PLACES)].contiguous()
+        size = _rms(response) + 1e-2
+        firing = response.sub_(thresholds[level] * size).sign_().mean(-1)
+        # `sign` turns NaN into 0, so the size brings an absent sensor's NaN back.
+        parts += [2 * firing + 0 * size[..., 0], size[..., :DETAIL_ENERGIES, 0].log()]
+    return torch.cat(parts, -1)
+
+
+def _pair_features(z: Tensor, slope: Tensor, spectrum: Tensor, pairs: Tensor) -> Tensor:
+    """(windows, pairs, PAIR_WIDTH): how two sensors move together, overall and in each band."""
     first, second = pairs.T
     sensors, steps = z.shape[1:]
+    ways = (first, second), (second, first)
 
-    def products(a: Tensor, b: Tensor) -> list[Tensor]:
-        """Mean products of a's first with b's second sensor, and the other way round."""
+    def products(a: Tensor, b: Tensor, count: int = 1) -> list[Tensor]:
+        """Sums of products of a's first with b's second sensor, then the other way round."""
         if sensors**2 > 32 * len(pairs):  # few pairs among many sensors
-            ways = [(a[:, i] * b[:, j]).sum(-1) for i, j in ((first, second), (second, first))]
-        else:
-            table = (a @ b.mT).flatten(1)
-            ways = [table[:, first * sensors + second], table[:, second * sensors + first]]
-        return [way / max(1, a.shape[-1]) for way in ways]
+            return [(a[:, i] * b[:, j]).sum(-1) for i, j in ways[:count]]
+        table = (a @ b.mT).flatten(1)
+        return [table.index_select(1, i * sensors + j) for i, j in ways[:count]]
 
     activity = _standardise(slope.abs(), 1e-3)[0]
-    parts = [
-        products(z, z)[0],
-        products(slope, slope)[0],
-        products(activity, activity)[0],
-        torch.sub(*products(z, slope)),
-        *products(_standardise(z.abs(), 1e-3)[0], slope),
+    sums = [
+        *products(z, z),
+        *products(slope, slope),
+        *products(activity, activity),
+        torch.sub(*products(z, slope, 2)),
+        *products(_standardise(z.abs(), 1e-3)[0], slope, 2),
     ]
-    for order, share in enumerate(PAIR_LAGS, 1):
-        lag = max(order, round(share * steps))
-        parts += products(z[..., lag:], z[..., : max(0, steps - lag)])
+    parts = [each / steps for each in sums]
+    # The spectrum is padded to twice the window, so every other bin holds all that it tells.
+    bins = spectrum[..., 2::2]
+    for low, high in pairwise(round(edge * bins.shape[-1]) for edge in PAIR_BANDS):
+        band = bins[..., low:high]
+        flat, turned = (torch.view_as_real(each).flatten(2) for each in (band, band * 1j))
+        size = (flat.square().sum(-1, keepdim=True) + 1e-3).sqrt()
+        flat, turned = flat / size, turned / size
+        parts += [*products(flat, flat), *products(flat, turned)]
     return torch.stack(parts, -1)
 
 
@@ -184,7 +219,7 @@ def _pair_features(z: Tensor, slope: Tensor, pairs: Tensor) -> Tensor:
 def _time_bases(steps: int) -> tuple[Tensor, Tensor, Tensor]:
     """Cosines, weights for the start and the end, and overlapping segments: each (steps, k)."""
     time = ((torch.arange(steps) + 0.5) / steps)[:, None]
-    cosines = torch.cos(math.pi * time * torch.arange(1, COSINES + 1)) / steps
+    cosines = torch.cos(math.pi * time * torch.arange(1, COSINES + DETAIL_COSINES + 1)) / steps
     line_end = (6 * time - 2) / steps
     ends = torch.cat([(-8 * time).softmax(0), (8 * time).softmax(0), line_end], 1)
     centres = (torch.arange(SEGMENTS) + 0.5) / SEGMENTS
@@ -203,8 +238,14 @@ def _spectral_bases(steps: int) -> tuple[Tensor, Tensor, Tensor]:
 
 
 @cache
-def _filters() -> Tensor:
-    """(DILATIONS, FILTERS, 9) zero-mean taps, from a formula so that no library can move them."""
-    index = torch.arange(1, DILATIONS * FILTERS * 9 + 1, dtype=torch.float64)
-    taps = torch.sin(index.square() * math.sqrt(2)).reshape(DILATIONS, FILTERS, 9)
-    return torch.nn.functional.normalize(taps - taps.mean(-1, keepdim=True), dim=-1).float()
+def _filters(dilations: int, count: int) -> Tensor:
+    """(dilations, count, 9) zero-mean taps."""
+    taps = _scrambled(dilations * count * 9, 2).reshape(dilations, count, 9)
+    return torch.nn.functional.normalize(taps - taps.mean(-1, keepdim=True), dim=-1)
+
+
+@cache
+def _scrambled(count: int, prime: int) -> Tensor:
+    """Irregular numbers between -1 and 1, from a formula so that no library can move them."""
+    index = torch.arange(1, count + 1, dtype=torch.float64)
+    return torch.sin(index.square() * math.sqrt(prime)).float()

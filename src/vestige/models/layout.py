@@ -9,38 +9,55 @@ import torch
 from torch import Tensor
 
 from vestige.core.windows import Windows
-from vestige.models.front_end import PAIR_WIDTH, SENSOR_WIDTH, UNIT_WIDTH, extract
+from vestige.models import front_end
+from vestige.models.front_end import DETAIL_WIDTH, PAIR_WIDTH, SENSOR_WIDTH, UNIT_WIDTH
+
+WIDTHS = SENSOR_WIDTH, DETAIL_WIDTH, PAIR_WIDTH
+MOST_DETAILED = 12  # among more sensors than this, detail costs time and adds nothing
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Each sensor's features in the order of `sensors`, then each pair's.
+    """Each sensor's features in the order of `sensors`, then the details, then each pair's.
 
-    `sensors` is sorted, and `pairs` (pairs, 2) holds positions in it, sorted too.
+    `sensors` is sorted. `details` and `pairs` are (blocks, 2) positions in it, sorted too: a
+    block of details names its sensor twice.
     """
 
     sensors: tuple[str, ...]
+    details: Tensor
     pairs: Tensor
 
     @classmethod
-    def union(cls, layouts: Sequence[Self], most_pairs: int) -> Self:
-        """All the sensors, and the pairs that most layouts have."""
+    def of(cls, windows: Windows, most_pairs: int) -> Self:
+        count = len(windows.sensors)
+        details = _each_twice(count if count <= MOST_DETAILED else 0)
+        return cls(windows.sensors, details, front_end.closest_pairs(windows.x, most_pairs))
+
+    @classmethod
+    def union(cls, layouts: Sequence[Self], most_details: int, most_pairs: int) -> Self:
+        """All the sensors, and the details and pairs that most layouts have."""
         sensors = tuple(sorted({name for layout in layouts for name in layout.sensors}))
-        bare = cls(sensors, torch.zeros(0, 2, dtype=torch.long))
-        every = torch.cat([bare.positions(layout.sensors)[layout.pairs] for layout in layouts])
-        codes, votes = bare._codes(every).unique(return_counts=True)
-        codes = codes[votes.argsort(descending=True, stable=True)[:most_pairs]].sort().values
-        return cls(sensors, torch.stack([codes // len(sensors), codes % len(sensors)], 1))
+        bare = cls(sensors, _each_twice(0), _each_twice(0))
+        places = [bare.positions(layout.sensors) for layout in layouts]
+
+        def commonest(kind: int, most: int) -> Tensor:
+            every = [at[layout._blocks[kind]] for at, layout in zip(places, layouts, strict=True)]
+            codes, votes = bare._codes(torch.cat(every)).unique(return_counts=True)
+            codes = codes[votes.argsort(descending=True, stable=True)[:most]].sort().values
+            return torch.stack([codes // len(sensors), codes % len(sensors)], 1)
+
+        return cls(sensors, commonest(1, most_details), commonest(2, most_pairs))
 
     @property
     def width(self) -> int:
-        return len(self.sensors) * SENSOR_WIDTH + len(self.pairs) * PAIR_WIDTH
+        return sum(len(blocks) * width for blocks, width in zip(self._blocks, WIDTHS, strict=True))
 
     @cached_property
     def owners(self) -> Tensor:
         """(2, width) the sensors that a feature needs: the same one twice, or a pair."""
-        single = torch.arange(len(self.sensors)).repeat_interleave(SENSOR_WIDTH).expand(2, -1)
-        return torch.cat([single, self.pairs.T.repeat_interleave(PAIR_WIDTH, 1)], 1)
+        kinds = zip(self._blocks, WIDTHS, strict=True)
+        return torch.cat([blocks.T.repeat_interleave(width, 1) for blocks, width in kinds], 1)
 
     @cached_property
     def has_unit(self) -> Tensor:
@@ -58,27 +75,34 @@ class Layout:
         sensors = tuple(sorted(set(names) & set(self.sensors)))
         renumbered = torch.full((len(self.sensors),), -1)
         renumbered[self.positions(sensors)] = torch.arange(len(sensors))
-        pairs = renumbered[self.pairs]
-        return type(self)(sensors, pairs[(pairs >= 0).all(1)])
+        details, pairs = renumbered[self.details], renumbered[self.pairs]
+        return type(self)(sensors, details[details[:, 0] >= 0], pairs[(pairs >= 0).all(1)])
 
     def locate(self, other: "Layout") -> Tensor:
         """(other.width,) the column here of each of the other layout's features, or -1."""
-        sensors = self.positions(other.sensors)
-        codes = torch.cat([self._codes(self.pairs), torch.tensor([len(self.sensors) ** 2])])
-        wanted = self._codes(sensors[other.pairs])
-        pairs = torch.searchsorted(codes, wanted)
-        pairs[(codes[pairs] != wanted) | (sensors[other.pairs] < 0).any(1)] = -1
-
-        def columns(blocks: Tensor, width: int, start: int) -> Tensor:
-            found = start + blocks[:, None] * width + torch.arange(width)
-            return found.masked_fill(blocks[:, None] < 0, -1).flatten()
-
-        split = len(self.sensors) * SENSOR_WIDTH
-        return torch.cat([columns(sensors, SENSOR_WIDTH, 0), columns(pairs, PAIR_WIDTH, split)])
+        sensors, start, found = self.positions(other.sensors), 0, []
+        for mine, theirs, width in zip(self._blocks, other._blocks, WIDTHS, strict=True):
+            codes = torch.cat([self._codes(mine), torch.tensor([len(self.sensors) ** 2])])
+            wanted = self._codes(sensors[theirs])
+            blocks = torch.searchsorted(codes, wanted)
+            absent = (codes[blocks] != wanted) | (sensors[theirs] < 0).any(1)
+            columns = start + blocks[:, None] * width + torch.arange(width)
+            found.append(columns.masked_fill_(absent[:, None], -1).flatten())
+            start += len(mine) * width
+        return torch.cat(found)
 
     def features(self, windows: Windows) -> Tensor:
         """(windows, width), of windows that have all these sensors."""
-        return extract(windows.keep(set(self.sensors)).x, self.pairs)
+        x = windows.keep(set(self.sensors)).x
+        return front_end.extract(x, self.details[:, 0], self.pairs)
 
-    def _codes(self, pairs: Tensor) -> Tensor:
-        return pairs[:, 0] * len(self.sensors) + pairs[:, 1]
+    @cached_property
+    def _blocks(self) -> tuple[Tensor, Tensor, Tensor]:
+        return _each_twice(len(self.sensors)), self.details, self.pairs
+
+    def _codes(self, blocks: Tensor) -> Tensor:
+        return blocks[:, 0] * len(self.sensors) + blocks[:, 1]
+
+
+def _each_twice(count: int) -> Tensor:
+    return torch.arange(count)[:, None].repeat(1, 2)

@@ -12,12 +12,13 @@ from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
 from vestige.models.statistics import PRIOR_WINDOWS, ClassStatistics
 
+MOST_DETAILS = 48
 MOST_PAIRS = 1500
 MOST_FACTORS = 384
 FILLING_FACTORS = 48
-HALF_TRUST = 0.3  # the relevance at which a feature is trusted by half
+FULL_TRUST = 2
+HALF_TRUST = 0.25  # the relevance at which a feature is trusted by half
 PAIRS_PER_SENSOR = 2.5
-OWN_SHARE = 0.5
 LARGEST = 6e4  # of float16
 
 
@@ -53,7 +54,7 @@ class _Part:
 
 def pool(batches: Sequence[tuple[str, ClassStatistics]], caution: float) -> FastMemory:
     """The fast memory of some tasks' batches."""
-    layout = Layout.union([batch.layout for _, batch in batches], MOST_PAIRS)
+    layout = Layout.union([batch.layout for _, batch in batches], MOST_DETAILS, MOST_PAIRS)
     outcomes = Outcomes.union([batch.outcomes for _, batch in batches])
     parts = [_Part.of(task, batch, layout, outcomes) for task, batch in batches]
 
@@ -86,13 +87,13 @@ def pool(batches: Sequence[tuple[str, ClassStatistics]], caution: float) -> Fast
     diversity = _diversity(parts, departures, counts)
     relevance = _relevance(means, counts, errors * redundancy / totals)
     relevance_weight = relevance / (relevance + HALF_TRUST)
-    trust = relevance_weight / _pair_discount(layout, batches, diversity)
+    trust = FULL_TRUST * relevance_weight / _pair_discount(layout, batches, diversity)
     _fill_unseen(means, seen, factors, trust.sqrt())
     windows = torch.stack([part.counts for part in parts]).sum(0)
     # Classes start level, so that a rare failure is not drowned. Levels of a target do not.
     prior = torch.zeros(len(outcomes)) if outcomes.classes else (windows + 1).log()
     views = {
-        task: _view(task, batches, parts, departures, scale, OWN_SHARE * diversity)
+        task: _view(task, batches, parts, departures, scale, diversity)
         for task in sorted({task for task, _ in batches if task})
     }
     halves = means.clamp(-LARGEST, LARGEST).half(), errors.half(), factors.half()

@@ -13,7 +13,6 @@ from vestige.core.prediction import Prediction
 from vestige.core.settings import Settings
 from vestige.core.windows import Array, Windows
 from vestige.models.fast_memory import Head
-from vestige.models.front_end import closest_pairs
 from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
 from vestige.models.pooling import pool
@@ -32,7 +31,7 @@ class FeatureMemory:
 
     @classmethod
     def fit(cls, windows: Windows, settings: Settings, caution: float = USUAL_CAUTION) -> Self:
-        layout = Layout(windows.sensors, closest_pairs(windows.x, settings.memory.pairs))
+        layout = Layout.of(windows, settings.memory.pairs)
         outcomes, labels = Outcomes.of(windows.truth)
         statistics, codes = ClassStatistics.fit(
             layout,
