@@ -12,7 +12,7 @@ TOOLS := .tools/.installed
 PROGRAMS := seaweedfs=4.18 minio-server=2025.01.20.14.49.07 etcd=3.4 kustomize=5.8 \
 	kubernetes-server=1.34 kubernetes-client=1.34
 
-.PHONY: demo test lint tools services image
+.PHONY: demo test lint tools services pipelines image
 
 demo: $(INSTALLED)
 	$(BIN)/vestige demo
@@ -31,6 +31,9 @@ tools: $(TOOLS)
 
 services: $(INSTALLED) $(TOOLS)
 	@$(BIN)/python -m scripts.services
+
+pipelines: $(INSTALLED)
+	$(BIN)/python -m pipelines
 
 image:
 	buildah build --layers --file docker/Dockerfile --tag $(IMAGE) \

@@ -1,7 +1,7 @@
 """How long the first paper's full recipe would take on this machine."""
 
-import time
 from collections.abc import Callable
+from time import process_time
 
 from vestige.core.recipes import Preset, Recipe
 from vestige.core.settings import ComputeSettings, Problem
@@ -29,9 +29,9 @@ def recipe_seconds(windows: Windows, problem: Problem) -> float:
     def step_seconds(fit: Callable[[Lesson, Recipe, str], object]) -> float:
         times = []
         for steps in (1, 1, 1 + TIMED_STEPS):  # a warm-up, the fixed cost, and the steps
-            start = time.process_time()
+            start = process_time()
             fit(lesson, recipe.replace(most_steps=steps, validation=0), "cpu")
-            times.append(time.process_time() - start)
+            times.append(process_time() - start)
         return (times[2] - times[1]) / TIMED_STEPS
 
     with reproducible(0, ComputeSettings()):

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from rich.console import Console
 
 from vestige import __version__
-from vestige.cli import deleting, demo, learning, predicting, reviewing, setup
+from vestige.cli import deleting, demo, dispatching, learning, predicting, reviewing, serving, setup
 from vestige.core.errors import VestigeError
 from vestige.core.progress import progress_on
 
@@ -25,8 +25,8 @@ COMMANDS: dict[str, Sequence[Callable[..., object]]] = {
         learning.update,
         learning.rebuild,
     ],
-    "Use": [predicting.predict, predicting.evaluate],
-    "Review": [reviewing.status, reviewing.promote, reviewing.accept],
+    "Use": [predicting.predict, predicting.evaluate, serving.serve],
+    "Review": [reviewing.status, reviewing.promote, reviewing.accept, serving.ui],
     "Delete and prove": [
         deleting.forget,
         deleting.sweep,
@@ -34,7 +34,7 @@ COMMANDS: dict[str, Sequence[Callable[..., object]]] = {
         deleting.verify,
         deleting.certificate,
     ],
-    "Run on Kubeflow": [learning.submit],
+    "Run on Kubeflow": [learning.submit, dispatching.dispatch],
 }
 
 

@@ -10,12 +10,13 @@ from vestige.core.errors import InputError
 from vestige.core.settings import merge
 
 LARGEST_FILE = 1 << 20
-NOT_SETTINGS = ("store",)  # keys of params.yaml that only the DVC stages read
+NOT_SETTINGS = ("store", "simulated_tasks")  # keys of params.yaml that only the DVC stages read
+KEEP = "keep"  # in a file, this value leaves a setting as the store has it
 
 
 def read_changes(params: Path | None = None, assignments: Iterable[str] = ()) -> dict[str, Any]:
     """The file's settings with the assignments on top, nested by section."""
-    changes = {} if params is None else read_params(params)
+    changes = {} if params is None else _chosen(read_params(params))
     changes = {name: value for name, value in changes.items() if name not in NOT_SETTINGS}
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
@@ -41,3 +42,15 @@ def read_params(path: Path) -> dict[str, Any]:
     if not isinstance(loaded, dict):
         raise InputError(f"{path} must hold settings by section, such as 'solver: {{steps: 500}}'.")
     return loaded
+
+
+def _chosen(settings: dict[str, Any]) -> dict[str, Any]:
+    """Settings lie at most one section deep."""
+
+    def given(values: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if value != KEEP}
+
+    return {
+        name: given(value) if isinstance(value, dict) else value
+        for name, value in given(settings).items()
+    }

@@ -1,0 +1,10 @@
+from components import component
+
+
+@component
+def publish(store: str, settings: str, manifest: str) -> str:
+    """Pass the gate, and commit the memory with the new version."""
+    from vestige.kubeflow.pod import Pod
+    from vestige.steps.publish import publish
+
+    return Pod(store, settings).run(publish, manifest)

@@ -1,0 +1,1 @@
+"""Arrivals on Kubeflow Pipelines: what a component does, and how runs are started."""
