@@ -10,7 +10,17 @@ from pydantic import ValidationError
 from rich.console import Console
 
 from vestige import __version__
-from vestige.cli import deleting, demo, dispatching, learning, predicting, reviewing, serving, setup
+from vestige.cli import (
+    benchmark,
+    deleting,
+    demo,
+    dispatching,
+    learning,
+    predicting,
+    reviewing,
+    serving,
+    setup,
+)
 from vestige.core.errors import VestigeError
 from vestige.core.progress import progress_on
 
@@ -35,6 +45,7 @@ COMMANDS: dict[str, Sequence[Callable[..., object]]] = {
         deleting.certificate,
     ],
     "Run on Kubeflow": [learning.submit, dispatching.dispatch],
+    "Compare": [benchmark.benchmark],
 }
 
 
