@@ -56,7 +56,7 @@ class ReplaySettings(Record):
 
 class SolverSettings(Record):
     conditioning: Conditioning = "graph"
-    features: int = Field(default=3000, ge=1, le=50_000, description="Most features that it reads.")
+    features: int = Field(default=1500, ge=1, le=50_000, description="Most features that it reads.")
     width: int = Field(default=128, ge=1, le=4096, description="Units in a hidden layer.")
     steps: int = Field(default=300, ge=1, le=1_000_000, description="Training steps.")
     batch: int = Field(default=128, ge=1, le=8192, description="Samples in a step.")
@@ -65,7 +65,7 @@ class SolverSettings(Record):
         default=0.3, ge=0, le=0.5, description="Mean share of hidden sensors."
     )
     fast_share: float = Field(
-        default=0.7, ge=0, le=1, description="Weight of the fast memory against the solver."
+        default=0.85, ge=0, le=1, description="Weight of the fast memory against the solver."
     )
 
 

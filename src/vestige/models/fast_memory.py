@@ -10,16 +10,21 @@ from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
 
 MARGIN = 4  # how far beyond the outermost class mean a feature still counts
-OWN_CLASS_BONUS = 0.5  # breaks ties for a task's own classes, and vetoes no other
 
 
 @dataclass(frozen=True)
 class TaskView:
-    """How one task differs from the pool: float16 `shifts` (classes, columns) of the means."""
+    """How one task differs from the pool. It vetoes no class that only others have shown.
+
+    Attributes:
+        shifts: float16 (classes, columns), added to the means.
+        bonus: Log odds added to the task's own classes.
+    """
 
     outcomes: Outcomes
     columns: Tensor
     shifts: Tensor
+    bonus: float
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,7 @@ class FastMemory:
         if (view := self.tasks.get(task or "")) is not None:
             rows = self.outcomes.positions(view.outcomes.classes)
             if len(rows):
-                prior[rows] += OWN_CLASS_BONUS
+                prior[rows] += view.bonus
                 means[rows[:, None], view.columns] += view.shifts
             else:
                 means[:, view.columns] += view.shifts

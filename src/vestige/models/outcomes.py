@@ -16,6 +16,8 @@ from vestige.core.windows import Array
 LEVELS = 16
 FEWEST_IN_LEVEL = 4
 COVERAGE = 0.9
+# The probabilities that give the best mean are too soft for an interval, which would cover 98%.
+INTERVAL_SHARPNESS = 1.5
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,9 @@ class Outcomes:
         if self.classes:
             return Prediction.of_classes(self.classes, shares)
         mean = shares @ self.values
-        tail = (1 - COVERAGE) / 2
-        low, high = self._quantile(shares, tail), self._quantile(shares, 1 - tail)
+        sharp, tail = shares**INTERVAL_SHARPNESS, (1 - COVERAGE) / 2
+        sharp /= sharp.sum(1, keepdims=True)
+        low, high = self._quantile(sharp, tail), self._quantile(sharp, 1 - tail)
         interval = np.stack([np.minimum(low, mean), np.maximum(high, mean)], 1)
         return Prediction(mean, interval=interval)
 

@@ -17,8 +17,14 @@ MOST_PAIRS = 1500
 MOST_FACTORS = 384
 FILLING_FACTORS = 48
 FULL_TRUST = 2
-HALF_TRUST = 0.25  # the relevance at which a feature is trusted by half
+# The relevance at which a feature is trusted by half. Windows along a trend are much alike, so
+# a feature can follow a target by chance more easily than it can tell classes apart.
+HALF_TRUST_CLASSES, HALF_TRUST_LEVELS = 0.25, 3.0
 PAIRS_PER_SENSOR = 2.5
+DIVERSE_CAUTION = 5  # extra caution where tasks differ wholly, which no trial fit can see
+# Log odds for the classes that a task has shown. Where tasks are alike, that breaks ties. Where
+# they differ, those classes lie closer just because they were fitted to the task: that is undone.
+OWN_CLASS_BONUS, OWN_CLASS_FLATTERY = 0.5, 1.8
 LARGEST = 6e4  # of float16
 
 
@@ -86,7 +92,8 @@ def pool(batches: Sequence[tuple[str, ClassStatistics]], caution: float) -> Fast
 
     diversity = _diversity(parts, departures, counts)
     relevance = _relevance(means, counts, errors * redundancy / totals)
-    relevance_weight = relevance / (relevance + HALF_TRUST)
+    half_trust = HALF_TRUST_CLASSES if outcomes.classes else HALF_TRUST_LEVELS
+    relevance_weight = relevance / (relevance + half_trust)
     trust = FULL_TRUST * relevance_weight / _pair_discount(layout, batches, diversity)
     _fill_unseen(means, seen, factors, trust.sqrt())
     windows = torch.stack([part.counts for part in parts]).sum(0)
@@ -96,6 +103,7 @@ def pool(batches: Sequence[tuple[str, ClassStatistics]], caution: float) -> Fast
         task: _view(task, batches, parts, departures, scale, diversity)
         for task in sorted({task for task, _ in batches if task})
     }
+    caution *= 1 + DIVERSE_CAUTION * diversity * bool(outcomes.classes)
     halves = means.clamp(-LARGEST, LARGEST).half(), errors.half(), factors.half()
     return FastMemory(
         layout, outcomes, centre, scale, *halves, relevance, trust, prior, caution, views
@@ -155,7 +163,7 @@ def _view(
     parts: Sequence[_Part],
     departures: Sequence[Tensor],
     scale: Tensor,
-    share: float,
+    diversity: float,
 ) -> TaskView:
     own = [i for i, part in enumerate(parts) if part.task == task]
     counts, shifts = torch.zeros(2, len(parts[0].counts), len(scale))
@@ -164,6 +172,7 @@ def _view(
         shifts[:, parts[i].columns] += parts[i].weights * departures[i]
     outcomes = Outcomes.union([batches[i][1].outcomes for i in own])
     columns = counts.any(0).nonzero()[:, 0]
-    shifts = share * shifts / (counts + 1) / scale
+    shifts = diversity * shifts / (counts + 1) / scale
     shifts = shifts[counts.any(1)] if outcomes.classes else shifts
-    return TaskView(outcomes, columns, shifts[:, columns].clamp(-LARGEST, LARGEST).half())
+    bonus = OWN_CLASS_BONUS - OWN_CLASS_FLATTERY * diversity
+    return TaskView(outcomes, columns, shifts[:, columns].clamp(-LARGEST, LARGEST).half(), bonus)

@@ -68,5 +68,7 @@ class DefaultMethod(Method[FeatureMemory, FeatureModel]):
 
 
 def _fast_memory(memories: Memories) -> FastMemory:
-    caution = geometric_mean([each.memory.caution for each in memories])
+    # Each batch's caution was fitted to its own statistics, and the pooled ones are surer.
+    sureness = min(len(memories) ** 0.4, 2)
+    caution = geometric_mean([each.memory.caution for each in memories]) / sureness
     return pool([(each.task, each.memory.statistics) for each in memories], caution)

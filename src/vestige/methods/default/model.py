@@ -17,6 +17,7 @@ from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
 
 ROWS_AT_ONCE = 256
+LEAST_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,11 @@ class FeatureModel:
             return fast.exp()
         if outcomes.levels:
             regridded = deep.exp() @ outcomes.encode(self.solver.outcomes.values)
-            return regridded.lerp(fast.exp(), share**2)
-        # The solver has no opinion on a class that an update taught after it was trained.
-        known = self.solver.outcomes.positions(outcomes.classes)
-        deep = torch.where(known >= 0, deep[:, known], deep.amax(1, keepdim=True))
+            deep = (regridded + LEAST_PROBABILITY).log()
+        else:
+            # The solver has no opinion on a class that an update taught after it was trained.
+            known = self.solver.outcomes.positions(outcomes.classes)
+            deep = torch.where(known >= 0, deep[:, known], deep.amax(1, keepdim=True))
         return deep.lerp(fast, share).softmax(1)
 
     @cached_property

@@ -20,7 +20,7 @@ from vestige.models.training import adam, restored, train, weights_of
 
 EMBEDDING = 8
 LIMIT = 5  # spreads from the centre
-LEAST_GAIN = 0.1
+LEAST_GAIN = 0.25
 NOISE = 0.5
 SMOOTHING = 0.05
 
@@ -135,7 +135,7 @@ class _Pile:
             source, target = solver.match(batch.layout)
             decoded = batch.decode(part.labels, part.codes.float(), source)
             values = solver.standardise(decoded, target)
-            if solver.outcomes.classes and NOISE:
+            if solver.outcomes.classes:
                 values.add_(torch.randn_like(values), alpha=NOISE)
             rows.index_copy_(1, target, values)
             has[i, target] = 1
