@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from vestige.api import Vestige
-from vestige.core.errors import VestigeError
+from vestige.core.errors import ServiceError, VestigeError
 from vestige.core.params import read_changes
 from vestige.core.reading import Reading
 from vestige.store.state import Check
@@ -58,6 +58,8 @@ def changing(store: str, changes: Changes = NO_CHANGES) -> Iterator[Vestige]:
     before = vestige.store.state()
     try:
         yield vestige
+    except ServiceError:
+        raise  # the mirror would only wait for the same server again
     except VestigeError:
         with suppress(VestigeError):  # the first error is the one to report
             if vestige.store.state().versions != before.versions:
