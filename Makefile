@@ -18,8 +18,9 @@ demo: $(INSTALLED)
 	$(BIN)/vestige demo
 
 # Tests that need a program from `make tools` are skipped without it, unless CI is set.
+# One worker takes a whole file, so that its costly fixtures are built once.
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 $(PYTEST_FLAGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_FLAGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

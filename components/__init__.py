@@ -1,8 +1,7 @@
 """One thin KFP component for each step.
 
-KFP copies a component's source into the compiled pipeline, so each imports inside its body, and
-only its own step. All take the store's address, changes to its settings as JSON, and the manifest
-of the step before.
+KFP copies a component's source into the compiled pipeline, so each imports inside its body. All
+take the store's address, changes to its settings as JSON, and the manifest of the step before.
 """
 
 from kfp import dsl

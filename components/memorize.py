@@ -5,6 +5,5 @@ from components import component
 def memorize(store: str, settings: str, manifest: str) -> str:
     """Fit the batch's memory, score it on held-out windows and audit its privacy."""
     from vestige.kubeflow.pod import Pod
-    from vestige.steps.memorize import memorize
 
-    return Pod(store, settings).run(memorize, manifest)
+    return Pod(store, settings).run("memorize", manifest)

@@ -9,7 +9,5 @@ def mirror(store: str, settings: str, manifest: str, report: dsl.Output[dsl.Mark
     from pathlib import Path
 
     from vestige.kubeflow.pod import Pod
-    from vestige.steps.mirror import mirror
 
-    pod = Pod(store, settings)
-    Path(report.path).write_text(pod.report(pod.finish(mirror, manifest)), "utf-8")
+    Path(report.path).write_text(Pod(store, settings).finish("mirror", manifest), "utf-8")

@@ -5,6 +5,5 @@ from components import component
 def publish(store: str, settings: str, manifest: str) -> str:
     """Pass the gate, and commit the memory with the new version."""
     from vestige.kubeflow.pod import Pod
-    from vestige.steps.publish import publish
 
-    return Pod(store, settings).run(publish, manifest)
+    return Pod(store, settings).run("publish", manifest)

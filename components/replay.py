@@ -5,6 +5,5 @@ from components import component
 def replay(store: str, settings: str, manifest: str) -> str:
     """Draw samples from every memory, each labelled by its own labeller."""
     from vestige.kubeflow.pod import Pod
-    from vestige.steps.replay import replay
 
-    return Pod(store, settings).run(replay, manifest)
+    return Pod(store, settings).run("replay", manifest)

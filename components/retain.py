@@ -5,6 +5,5 @@ from components import component
 def retain(store: str, settings: str, manifest: str) -> str:
     """Read the memory back, delete the raw data and write the receipt."""
     from vestige.kubeflow.pod import Pod
-    from vestige.steps.retain import retain
 
-    return Pod(store, settings).run(retain, manifest)
+    return Pod(store, settings).run("retain", manifest)

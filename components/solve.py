@@ -5,6 +5,5 @@ from components import component
 def solve(store: str, settings: str, manifest: str) -> str:
     """Train the model on the samples."""
     from vestige.kubeflow.pod import Pod
-    from vestige.steps.solve import solve
 
-    return Pod(store, settings).run(solve, manifest)
+    return Pod(store, settings).run("solve", manifest)

@@ -5,6 +5,5 @@ from components import component
 def validate(store: str, settings: str, batch: str) -> str:
     """Check a batch in the inbox against what the memories know."""
     from vestige.kubeflow.pod import Pod
-    from vestige.steps.validate import validate
 
-    return Pod(store, settings).start(validate, batch)
+    return Pod(store, settings).start("validate", batch)

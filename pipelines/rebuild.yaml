@@ -109,9 +109,9 @@ deploymentSpec:
           \ *\n\ndef evaluate(store: str, settings: str, manifest: str, scores: dsl.Output[dsl.Metrics])\
           \ -> str:\n    \"\"\"Estimate the model's score on every task so far. Only\
           \ their mean leaves the store.\"\"\"\n    from vestige.kubeflow.pod import\
-          \ Pod\n    from vestige.steps.evaluate import evaluate\n\n    pod = Pod(store,\
-          \ settings)\n    manifest = pod.run(evaluate, manifest)\n    scores.metadata.update(pod.metrics(manifest))\n\
-          \    return manifest\n\n"
+          \ Pod\n\n    pod = Pod(store, settings)\n    manifest = pod.run(\"evaluate\"\
+          , manifest)\n    scores.metadata.update(pod.metrics(manifest))\n    return\
+          \ manifest\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
         resources:
           accelerator:
@@ -147,9 +147,8 @@ deploymentSpec:
           \ *\n\ndef mirror(store: str, settings: str, manifest: str, report: dsl.Output[dsl.Markdown])\
           \ -> None:\n    \"\"\"Bring MLflow up to date from the store, and report\
           \ the run's outcome.\"\"\"\n    from pathlib import Path\n\n    from vestige.kubeflow.pod\
-          \ import Pod\n    from vestige.steps.mirror import mirror\n\n    pod = Pod(store,\
-          \ settings)\n    Path(report.path).write_text(pod.report(pod.finish(mirror,\
-          \ manifest)), \"utf-8\")\n\n"
+          \ import Pod\n\n    Path(report.path).write_text(Pod(store, settings).finish(\"\
+          mirror\", manifest), \"utf-8\")\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
         resources:
           cpuRequest: 0.5
@@ -180,9 +179,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef publish(store: str, settings: str, manifest: str) -> str:\n \
           \   \"\"\"Pass the gate, and commit the memory with the new version.\"\"\
-          \"\n    from vestige.kubeflow.pod import Pod\n    from vestige.steps.publish\
-          \ import publish\n\n    return Pod(store, settings).run(publish, manifest)\n\
-          \n"
+          \"\n    from vestige.kubeflow.pod import Pod\n\n    return Pod(store, settings).run(\"\
+          publish\", manifest)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
         resources:
           accelerator:
@@ -217,9 +215,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef replay(store: str, settings: str, manifest: str) -> str:\n  \
           \  \"\"\"Draw samples from every memory, each labelled by its own labeller.\"\
-          \"\"\n    from vestige.kubeflow.pod import Pod\n    from vestige.steps.replay\
-          \ import replay\n\n    return Pod(store, settings).run(replay, manifest)\n\
-          \n"
+          \"\"\n    from vestige.kubeflow.pod import Pod\n\n    return Pod(store,\
+          \ settings).run(\"replay\", manifest)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
         resources:
           accelerator:
@@ -254,8 +251,8 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef solve(store: str, settings: str, manifest: str) -> str:\n   \
           \ \"\"\"Train the model on the samples.\"\"\"\n    from vestige.kubeflow.pod\
-          \ import Pod\n    from vestige.steps.solve import solve\n\n    return Pod(store,\
-          \ settings).run(solve, manifest)\n\n"
+          \ import Pod\n\n    return Pod(store, settings).run(\"solve\", manifest)\n\
+          \n"
         image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
         resources:
           accelerator:

@@ -72,7 +72,7 @@ def dispatch(
     else:
         from vestige.kubeflow.cluster import ClusterRunner
 
-        pods = {"service_account": service_account, "token": token or None}
+        pods = {"service_account": service_account, "token": (token or "").strip() or None}
         runner = ClusterRunner(
             host, vestige.store.address, image, namespace, accelerator=accelerator * on_gpu, **pods
         )

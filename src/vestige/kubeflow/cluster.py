@@ -4,6 +4,7 @@ import io
 import json
 import logging
 import os
+import re
 import threading
 import warnings
 from collections.abc import Callable, Mapping
@@ -18,7 +19,7 @@ from urllib.parse import urlsplit
 
 from kfp import client as kfp_client
 from kfp_server_api import ApiException
-from urllib3.exceptions import HTTPError
+from urllib3.exceptions import HTTPError, SSLError
 
 from vestige.core.errors import InputError, ServiceError
 from vestige.kubeflow.claims import Claim
@@ -55,6 +56,8 @@ class ClusterRunner:
         url = urlsplit(self.host)
         if url.scheme not in {"http", "https"} or not url.netloc or "@" in url.netloc:
             raise InputError("Give KFP's address as http://HOST:PORT or https://HOST/PATH.")
+        if self.token is not None and not re.fullmatch(r"[!-~]+", self.token):
+            raise InputError("The token for KFP must be one word of ASCII. Check --token.")
         if not self.store.startswith("s3://"):
             raise InputError(
                 f"A cluster's pods cannot reach the folder {self.store}. Use an s3:// store, or "
@@ -104,16 +107,21 @@ class ClusterRunner:
             if not os.access(path, os.R_OK):
                 raise InputError(f"The token for KFP cannot be read from {path}. Check {variable}.")
             credentials = kfp_client.ServiceAccountTokenVolumeCredentials(str(path))
+        authorities = os.environ.get("SSL_CERT_FILE") or None  # the client would use only its own
         login = {"existing_token": self.token, "credentials": credentials}
         # Given "kubeflow", its default, the client polls the server and writes a file in HOME.
         # Every request here names its namespace or its experiment, so any other word will do.
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            return kfp_client.Client(host=self.host, namespace="unused", **login)
+            return kfp_client.Client(
+                self.host, namespace="unused", ssl_ca_cert=authorities, **login
+            )
 
     @cached_property
     def _experiment(self) -> str:
         def find_or_create() -> str:
             made = self._client.create_experiment(EXPERIMENT, namespace=self.namespace)
+            if not made.experiment_id:  # what the client makes of a login page
+                raise RefusedError(f"{self.host} is not KFP's API. Check --host and the token.")
             return str(made.experiment_id)
 
         try:
@@ -134,10 +142,13 @@ class ClusterRunner:
             raise RefusedError(
                 f"{answer} Check --host, --namespace, --service-account and the token."
             ) from None
-        except (HTTPError, OSError):
+        except (HTTPError, OSError) as error:
+            if isinstance(cause := getattr(error, "reason", error), SSLError):
+                raise ServiceError(
+                    f"No secure connection to KFP at {self.host}: {cause}. For a private "
+                    "certificate authority, set SSL_CERT_FILE."
+                ) from None
             raise ServiceError(f"KFP at {self.host} does not answer. {again}") from None
-        except AttributeError:  # what the client makes of a login page
-            raise RefusedError(f"{self.host} is not KFP's API. Check --host.") from None
 
 
 def _in_time(request: Callable[[], Result]) -> Result:

@@ -14,7 +14,6 @@ from datetime import timedelta
 from pathlib import Path
 
 import yaml
-from kfp import components, local
 
 from vestige.core.errors import ServiceError, VestigeError
 from vestige.kubeflow.claims import Claim, renew
@@ -40,6 +39,8 @@ class LocalRunner:
         return Claim.new(subject, socket.gethostname(), LEASE, os.getpid())
 
     def run(self, pipeline: Pipeline, claim: Claim, arguments: Mapping[str, str]) -> None:
+        from kfp import components, local  # slow, and most dispatchers find nothing due
+
         log = _Log(self._on_step)
         with (
             tempfile.TemporaryDirectory(prefix="vestige-kfp-") as folder,
@@ -127,7 +128,7 @@ class _Log(io.StringIO):
     def failure(self) -> VestigeError:
         text = self.getvalue()[self._step_start :]
         if (found := re.search(f"({OUTAGE}|{ERROR})(.*)", text)) is None:
-            crash = re.findall(r"^\s*(\w+Error\b.*)$", text, re.MULTILINE)
+            crash = re.findall(r"^\s*([\w.]+Error\b.*)$", text, re.MULTILINE)
             cause = f"crashed: {crash[-1]}" if crash else "was killed, perhaps for lack of memory."
             return RunFailedError(f"The step {self._step} {cause}")
         frames = "".join(re.findall(r'^ *File ".*\n', text, re.MULTILINE)[-1:]).strip()

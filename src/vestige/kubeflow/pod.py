@@ -4,15 +4,16 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 from vestige.core.errors import InputError, ServiceError, VestigeError
-from vestige.core.settings import Settings
 from vestige.kubeflow.claims import lift
 from vestige.steps.failure import reason_of
 from vestige.steps.handover import hand_over, mean_scores, take_over, where_it_arose
 from vestige.steps.manifest import Manifest
+from vestige.steps.process import collect_garbage_rarely, run_step
 from vestige.store.settling import settings_for
 from vestige.store.state import State
 from vestige.store.store import Store, WithdrawnError
@@ -20,13 +21,15 @@ from vestige.store.store import Store, WithdrawnError
 # How the log's last line begins. A local dispatcher looks for these.
 OUTAGE, ERROR = "Vestige outage: ", "Vestige error: "
 
-Step = Callable[[Store, Settings, Manifest], Manifest]
-
 
 class Pod:
-    """One step's view of a run. An empty `store` means `VESTIGE_STORE`."""
+    """One step's view of a run. An empty `store` means `VESTIGE_STORE`.
+
+    Manifests come and go as JSON. A failure ends the process.
+    """
 
     def __init__(self, store: str, settings: str) -> None:
+        collect_garbage_rarely()
         logging.getLogger("vestige").setLevel(logging.ERROR)  # warnings name tasks and sensors
         self._changes = settings
         try:
@@ -34,44 +37,34 @@ class Pod:
         except VestigeError as error:
             _stop(ERROR, str(error))
 
-    def start(self, step: Step, batch: str) -> str:
+    def start(self, step: str, batch: str) -> str:
         return self.run(step, hand_over(Manifest(arrivals=[batch])))
 
-    def run(self, step: Step, manifest: str) -> str:
-        """Run a step on a manifest in JSON, and return the next. A failure ends the process."""
-        try:
+    def run(self, step: str, manifest: str) -> str:
+        with self._guarding(manifest):
             settings = settings_for(self._store.state(), _parsed(self._changes))
-            return hand_over(
-                step(self._store, settings, take_over(self._store, settings, manifest))
-            )
-        except Exception as error:
-            self._fail(error, Manifest.model_validate_json(manifest).arrivals)
+            orders = take_over(self._store, settings, manifest)
+            return hand_over(run_step(step, self._store, settings, orders))
 
-    def finish(self, step: Step, manifest: str) -> str:
-        """Run the last step, then tell the dispatchers that nothing is left."""
-
-        def finishing(store: Store, settings: Settings, orders: Manifest) -> Manifest:
-            before = store.state()
-            result = step(store, settings, orders)
-            lift(store, orders.arrivals, before)
-            return result
-
-        return self.run(finishing, manifest)
+    def finish(self, step: str, manifest: str) -> str:
+        """Run the last step, tell the dispatchers that nothing is left, and report in Markdown."""
+        with self._guarding(manifest) as orders:
+            before = self._store.state()
+            self.run(step, manifest)
+            lift(self._store, orders.arrivals, before)
+            return _report(self._store.state(), orders)
 
     def metrics(self, manifest: str) -> dict[str, float]:
-        return mean_scores(self._store, Manifest.model_validate_json(manifest).evaluation)
+        with self._guarding(manifest) as orders:
+            return mean_scores(self._store, orders.evaluation)
 
-    def report(self, manifest: str) -> str:
-        """A run's outcome, as Markdown."""
-        state, result = self._store.state(), Manifest.model_validate_json(manifest)
-        rows: dict[str, object] = {"version": result.version, "champion": state.champion}
-        for batch in map(state.batch, result.arrivals):
-            rows[f"batch {batch.id}"] = batch.status
-            rows["raw data"] = batch.raw
-            rows["receipts"] = ", ".join(map(str, batch.receipts))
-        lines = [f"| {name} | {value or 'none'} |" for name, value in rows.items()]
-        ending = "`vestige status` and MLflow have the tasks and their scores."
-        return "\n".join(["| Outcome | |", "|---|---|", *lines, "", ending, ""])
+    @contextmanager
+    def _guarding(self, manifest: str) -> Iterator[Manifest]:
+        orders = Manifest.model_validate_json(manifest)
+        try:
+            yield orders
+        except Exception as error:
+            self._fail(error, orders.arrivals)
 
     def _fail(self, error: Exception, arrivals: tuple[str, ...]) -> NoReturn:
         if isinstance(error, ServiceError):
@@ -93,6 +86,17 @@ def _parsed(changes: str) -> dict[str, object]:
     except (ValueError, TypeError):
         example = '{"solver": {"steps": 500}}'
         raise InputError(f"The run's settings must be JSON, such as {example}.") from None
+
+
+def _report(state: State, result: Manifest) -> str:
+    rows: dict[str, object] = {"version": result.version, "champion": state.champion}
+    for batch in map(state.batch, result.arrivals):
+        rows[f"batch {batch.id}"] = batch.status
+        rows["raw data"] = batch.raw
+        rows["receipts"] = ", ".join(map(str, batch.receipts))
+    lines = [f"| {name} | {value or 'none'} |" for name, value in rows.items()]
+    ending = "`vestige status` and MLflow have the tasks and their scores."
+    return "\n".join(["| Outcome | |", "|---|---|", *lines, "", ending, ""])
 
 
 def _blamed(state: State, batch_id: str, reason: str) -> State:

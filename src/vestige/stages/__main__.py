@@ -2,17 +2,19 @@
 
 import logging
 import sys
-from importlib import import_module
+from functools import partial
 
 from vestige.core.errors import InputError, VestigeError
 from vestige.core.settings import Settings
 from vestige.methods.registry import method_of
 from vestige.stages.project import HANDOVERS, Project
+from vestige.stages.publishing import publish_in_turn
 from vestige.stages.report import report
 from vestige.stages.survey import arrivals, survey
 from vestige.steps.failure import reason_of
 from vestige.steps.handover import hand_over, take_over, where_it_arose
 from vestige.steps.manifest import Manifest
+from vestige.steps.process import collect_garbage_rarely, run_step
 
 STAGES = (
     "validate",
@@ -25,6 +27,7 @@ STAGES = (
     "report",
     "mirror",
 )
+OWN_STEPS = {"publish": publish_in_turn, "report": report}
 
 
 def run_stage(project: Project, name: str) -> None:
@@ -35,8 +38,7 @@ def run_stage(project: Project, name: str) -> None:
         manifest = Manifest(arrivals=arrivals(store, store.state()))
     if name == "replay":
         manifest = manifest.replace(rebuild=_rebuilds(project, settings))
-    # Each process imports only its own step.
-    step = report if name == "report" else getattr(import_module(f"vestige.steps.{name}"), name)
+    step = OWN_STEPS.get(name) or partial(run_step, name)
     # An experiment reuses the manifests of other runs, so none says that it is one.
     result = step(store, settings, manifest.replace(experiment=project.is_experiment))
     (HANDOVERS / f"{name}.json").write_text(hand_over(result.replace(experiment=False)) + "\n")
@@ -71,4 +73,5 @@ def main(arguments: list[str]) -> int:
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     raise SystemExit(main(sys.argv[1:]))

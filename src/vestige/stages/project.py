@@ -11,7 +11,7 @@ from vestige.core.params import read_changes, read_params
 from vestige.core.settings import Settings
 from vestige.store.address import URL
 from vestige.store.settling import settings_for
-from vestige.store.store import Store
+from vestige.store.store import STATE, Store
 
 PARAMS = Path("params.yaml")
 HANDOVERS = Path(".stages")
@@ -58,9 +58,9 @@ class Project:
 
 def _check_ignored(root: Path, folder: Path) -> None:
     if folder.is_dir() and folder.is_relative_to(root):
-        question = ["git", "check-ignore", "--quiet", "--", f"{folder}/inbox/"]
+        question = ["git", "check-ignore", "--quiet", "--", str(folder / STATE)]
         if subprocess.run(question, cwd=root, capture_output=True).returncode == 1:
             raise InputError(
-                f"Git does not ignore {folder}, so raw data could enter its history. Add the "
-                "folder to .gitignore, or keep the store outside the repository."
+                f"Git does not ignore {folder}, so its content could enter the history, where no "
+                "forget reaches. Add the folder to .gitignore, or move it out of the repository."
             )
