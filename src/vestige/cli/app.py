@@ -1,5 +1,6 @@
 """The table of commands, and how their errors reach the user."""
 
+import gc
 import logging
 import os
 import sys
@@ -67,6 +68,7 @@ def build_app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    gc.set_threshold(200_000)  # at its default, the collector takes a quarter of the imports' time
     handler, log = logging.StreamHandler(), logging.getLogger("vestige")
     handler.setFormatter(logging.Formatter("Warning: %(message)s"))
     log.handlers, log.propagate = [handler], False

@@ -35,7 +35,7 @@ SENSOR_WIDTH = (
 ) + 2 * FILTERS * DILATIONS
 DETAIL_WIDTH = DETAIL_COSINES + DETAIL_DILATIONS * (DETAIL_FILTERS + DETAIL_ENERGIES)
 PAIR_WIDTH = 6 + 2 * (len(PAIR_BANDS) - 1)
-CHUNK_READINGS = 100_000  # keeps the work in the processor's cache
+CHUNK_READINGS = 200_000  # keeps the work in the processor's cache
 
 
 def extract(x: Array, detailed: Tensor, pairs: Tensor) -> Tensor:
@@ -157,28 +157,34 @@ def _filter_features(z: Tensor) -> list[Tensor]:
     parts = []
     for level, filters in enumerate(_filters(DILATIONS, FILTERS)):
         dilation = max(1, round((steps / 16) ** (level / (DILATIONS - 1))))
-        response = filters @ padded.unfold(-1, padded.shape[-1] - 8 * dilation, dilation)
+        response = _responses(filters, padded, dilation)
         size = _rms(response)[..., 0] + 1e-2
-        parts += [size.log(), (response * response.abs()).mean(-1) / size.square()]
-    return parts
+        parts += [size.log(), response.abs().mul_(response).mean(-1) / size.square()]
+    return [part.movedim(0, -1) for part in parts]
+
+
+def _responses(filters: Tensor, z: Tensor, dilation: int, stride: int = 1) -> Tensor:
+    """(filters, windows, sensors, places). One large product is faster than many small ones."""
+    taps = z.unfold(-1, z.shape[-1] - 8 * dilation, dilation).movedim(2, 0)[..., ::stride]
+    return (filters @ taps.flatten(1)).unflatten(1, taps.shape[1:])
 
 
 def _detail_features(z: Tensor) -> Tensor:
     """(windows, sensors, DETAIL_WIDTH): the finer course, and how often many more filters fire."""
     steps = z.shape[-1]
     parts = [2 * z @ _time_bases(steps)[0][:, COSINES:]]
-    thresholds = _scrambled(DETAIL_DILATIONS * DETAIL_FILTERS, 3).reshape(DETAIL_DILATIONS, -1, 1)
+    thresholds = _scrambled(DETAIL_DILATIONS * DETAIL_FILTERS, 3).reshape(DETAIL_DILATIONS, -1)
     for level, filters in enumerate(_filters(DETAIL_DILATIONS, DETAIL_FILTERS)):
         dilation = max(1, round((steps / 9) ** (level / (DETAIL_DILATIONS - 1))))
         reach = 8 * dilation
         overhangs = level % 2 == 0 or 2 * reach > steps
         padded = torch.nn.functional.pad(z, (reach // 2, reach // 2)) if overhangs else z
-        taps = padded.unfold(-1, padded.shape[-1] - reach, dilation)
-        response = filters @ taps[..., :: max(1, steps // DETAIL_PLACES)].contiguous()
+        response = _responses(filters, padded, dilation, max(1, steps // DETAIL_PLACES))
         size = _rms(response) + 1e-2
-        firing = response.sub_(thresholds[level] * size).sign_().mean(-1)
+        firing = response.sub_(thresholds[level, :, None, None, None] * size).sign_().mean(-1)
         # `sign` turns NaN into 0, so the size brings an absent sensor's NaN back.
-        parts += [2 * firing + 0 * size[..., 0], size[..., :DETAIL_ENERGIES, 0].log()]
+        found = 2 * firing + 0 * size[..., 0], size[:DETAIL_ENERGIES, ..., 0].log()
+        parts += [part.movedim(0, -1) for part in found]
     return torch.cat(parts, -1)
 
 
