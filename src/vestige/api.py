@@ -4,10 +4,11 @@ What takes seconds to import is imported by the methods that need it, so `status
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from vestige.core.errors import InputError
+from vestige.core.errors import InputError, StoreError, VestigeError
 from vestige.core.names import task_name
 from vestige.core.reading import Reading
 from vestige.core.record import Record
@@ -240,7 +241,12 @@ class Vestige:
 
         if dry_run:
             return forget.plan(self.store.state(), task_name(task), batch)
-        done = forget.forget(self.store, self.settings, task_name(task), batch)
+        try:
+            done = forget.forget(self.store, self.settings, task_name(task), batch)
+        except StoreError:
+            with suppress(VestigeError):  # the registry needs its new champion all the same
+                self._mirror()
+            raise
         self._mirror()
         return done
 

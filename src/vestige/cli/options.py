@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from vestige.api import Vestige
-from vestige.core.errors import ServiceError, VestigeError
+from vestige.core.errors import ServiceError, StoreError, VestigeError
 from vestige.core.params import read_changes
 from vestige.core.reading import Reading
 from vestige.store.state import Check
@@ -60,9 +60,9 @@ def changing(store: str, changes: Changes = NO_CHANGES) -> Iterator[Vestige]:
         yield vestige
     except ServiceError:
         raise  # the mirror would only wait for the same server again
-    except VestigeError:
+    except VestigeError as error:
         with suppress(VestigeError):  # the first error is the one to report
-            if vestige.store.state().versions != before.versions:
+            if isinstance(error, StoreError) or vestige.store.state().versions != before.versions:
                 vestige.mirror()
         raise
     vestige.mirror()
