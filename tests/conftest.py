@@ -2,7 +2,12 @@
 
 from hypothesis import settings
 
-pytest_plugins = ["fixtures.isolation", "fixtures.kubernetes", "fixtures.servers"]
+pytest_plugins = [
+    "fixtures.isolation",
+    "fixtures.customers",
+    "fixtures.kubernetes",
+    "fixtures.servers",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -40,19 +40,20 @@ def serve(
 
 def ui(*, port: Port = 5000, store: Address = DEFAULT_STORE) -> None:
     """Bring MLflow up to date, and show the store's runs and models in its pages."""
-    from vestige.serving.ui import become_mlflow, runs_page
+    from vestige.serving.ui import become_mlflow, experiment_of
     from vestige.tracking.backends import Embedded
     from vestige.tracking.mirror import backend_of
+    from vestige.tracking.pages import runs_page
 
     vestige = Vestige(store)
     vestige.mirror()
     if (backend := backend_of(vestige.store)) is None:
         raise InputError("A store on S3 embeds no MLflow. Name a server in MLFLOW_TRACKING_URI.")
-    page = runs_page(vestige.store, backend)
+    page = runs_page(experiment_of(vestige.store, backend))
     if not isinstance(backend, Embedded):
-        say(f"This store's runs are at {backend.address}{page}")
+        say(f"This store's runs are at {backend.address}/{page}")
         return
     with listen(LOOPBACK, port) as listener:
         url, port = url_of(listener), listener.getsockname()[1]
-    say(f"MLflow starts in a few seconds at {url}{page}")
+    say(f"MLflow starts in a few seconds at {url}/{page}")
     become_mlflow(backend, port)

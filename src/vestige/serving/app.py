@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException as Refusal
+from starlette.requests import ClientDisconnect
 
 from vestige.core.errors import InputError, VestigeError
 from vestige.serving.bodies import CSV, JSON, Body
@@ -66,6 +67,10 @@ def build_app(champion: Champion, token: str | None, most_bytes: int) -> FastAPI
     @app.exception_handler(Refusal)
     async def refused(_: Request, error: Refusal) -> Response:
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(_: Request, error: ClientDisconnect) -> Response:
+        return JSONResponse({"error": "The body ended early."}, 400)
 
     @app.exception_handler(RequestValidationError)
     async def bad_option(_: Request, error: RequestValidationError) -> Response:

@@ -12,15 +12,15 @@ from vestige.tracking.places import VARIABLE
 from vestige.tracking.turns import turn
 
 
-def runs_page(store: Store, backend: Backend) -> str:
-    """The path of the page that lists the store's runs."""
+def experiment_of(store: Store, backend: Backend) -> str:
+    """The ID of the experiment that holds the store's runs."""
     state = store.state()
     with turn(store), backend.client() as client:
         from vestige.tracking.runs import experiments_of
 
         for experiment in experiments_of(client, state):
             if experiment.name == state.settings.tracking.model_name:
-                return f"/#/experiments/{experiment.experiment_id}/runs"
+                return str(experiment.experiment_id)
     remedy = "Run `vestige configure --set tracking.enabled=true`."
     if state.settings.tracking.enabled:
         remedy = "Run `vestige learn` first."
@@ -40,7 +40,9 @@ def become_mlflow(backend: Embedded, port: int) -> NoReturn:
     }
     environment = {name: value for name, value in os.environ.items() if name != VARIABLE} | {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_LOGGING_LEVEL": "ERROR",
+        "PYTHONWARNINGS": "ignore:starlette.middleware.wsgi is deprecated",
     }
     command = [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts"]
     command += [f"--{name}={value}" for name, value in options.items()]

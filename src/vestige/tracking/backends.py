@@ -158,6 +158,7 @@ class Embedded:
         if self.files.exists():
             shutil.rmtree(self.files)
         draft = self.folder / "mlflow.db.new"
+        _write_schema(draft)
         SqlAlchemyStore(_sqlite_uri(draft), self.files.as_uri()).engine.dispose()
         draft.replace(self.database)
 
@@ -182,6 +183,16 @@ class Embedded:
 
 
 Backend = Server | Embedded
+
+
+def _write_schema(path: Path) -> None:
+    """Migrated in memory, since each of MLflow's hundreds of statements would wait for the disk."""
+    from mlflow.store.db.utils import _initialize_tables
+    from sqlalchemy import StaticPool, create_engine
+
+    with closing(sqlite3.connect(":memory:")) as memory, closing(sqlite3.connect(path)) as file:
+        _initialize_tables(create_engine("sqlite://", creator=lambda: memory, poolclass=StaticPool))
+        memory.backup(file)
 
 
 def _sqlite_uri(path: Path) -> str:

@@ -22,10 +22,10 @@ def params_of(review: Review, settings: Settings) -> dict[str, str]:
 def metrics_of(review: Review) -> dict[str, float]:
     found: dict[str, float | None] = {}
     for arrival in review.arrivals:
-        summary = arrival.summary
-        found["arrival.windows"] = summary.profile.windows
-        found |= {f"audit.{name}": value for name, value in summary.audit}
-        found |= _scored("real.trial_{}", summary.real)
+        summary, whose = arrival.summary, "" if arrival.new else f"/{key_part(arrival.task)}"
+        found[f"arrival.windows{whose}"] = summary.profile.windows
+        found |= {f"audit.{name}{whose}": value for name, value in summary.audit}
+        found |= _scored(f"real.trial_{{}}{whose}", summary.real)
     if review.version is not None:
         found["tasks"] = len(review.tasks)
         for task in review.tasks:

@@ -14,7 +14,7 @@ from vestige.tracking.artifacts import MODEL
 from vestige.tracking.backends import Backend, Server
 from vestige.tracking.connection import every
 from vestige.tracking.subjects import Subject, version_key
-from vestige.tracking.tags import DIGEST, STORE, SUBJECT, reached_at
+from vestige.tracking.tags import DIGEST, KIND, STORE, SUBJECT, reached_at
 
 CHAMPION = "champion"
 Found = TypeVar("Found")
@@ -32,7 +32,7 @@ class Registry:
         """Create what is missing, and return the experiment's ID."""
         client, tags = self.client, {STORE: self.state.id}
         if self._experiment is None:
-            self._create(client.create_experiment, self.backend.artifact_location, tags)
+            self._create(client.create_experiment, self.backend.artifact_location, tags | KIND)
         if self._model is None:
             self._create(client.create_registered_model, tags)
         experiment = present(self._experiment)
@@ -49,7 +49,8 @@ class Registry:
 
     def register(self, subject: Subject, run: Run) -> None:
         client, entry = self.client, self.versions.get(subject.key)
-        if entry is not None and entry.run_id != run.info.run_id:  # someone deleted its run
+        # Someone deleted its run, or a kill came while numbers were being used up.
+        if entry is not None and (entry.run_id != run.info.run_id or _is_early(entry, subject)):
             client.delete_model_version(self.name, entry.version)
             entry = None
         if entry is None:
@@ -72,7 +73,7 @@ class Registry:
             entry = client.create_model_version(
                 self.name, source, run.info.run_id, {SUBJECT: subject.key}, await_creation_for=0
             )
-            if int(entry.version) >= present(subject.version).number:
+            if not _is_early(entry, subject):
                 client.set_model_version_tag(self.name, entry.version, DIGEST, subject.digest)
                 return entry
             client.delete_model_version(self.name, entry.version)
@@ -103,6 +104,10 @@ class Registry:
             "was changed, and the store has lost nothing. Give this store a name of its own: "
             "`vestige configure --set tracking.model_name=NAME`."
         )
+
+
+def _is_early(entry: ModelVersion, subject: Subject) -> bool:
+    return int(entry.version) < present(subject.version).number
 
 
 def _unless(code: str, call: Callable[[], Found]) -> Found | None:

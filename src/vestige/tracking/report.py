@@ -1,6 +1,7 @@
 """Draws a review as one page of HTML and inline SVG, from scores alone."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -32,7 +33,7 @@ def render(review: Review) -> str:
         vars(review),
         means=means_of(review),
         metric=scores[0].metric if scores else None,
-        sensors=sorted(sensors),
+        sensors=sorted(sorted(sensors), key=natural_order),
         classes=hardest_classes(scores),
     )
 
@@ -58,6 +59,11 @@ def _template() -> Template:
     return pages.get_template("report.html")
 
 
+def natural_order(name: str) -> str:
+    """A key that puts `s2` before `s10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
 def figure(value: float | None) -> str:
     if value is None:
         return "\N{EN DASH}"
@@ -77,7 +83,8 @@ def hardest_classes(scores: list[Score]) -> list[str]:
         recalls |= {
             name: min(value, recalls.get(name, 100)) for name, value in score.recall.items()
         }
-    return sorted(sorted(sorted(recalls), key=recalls.__getitem__)[:MOST_CLASSES])
+    hardest = sorted(sorted(recalls), key=recalls.__getitem__)[:MOST_CLASSES]
+    return sorted(hardest, key=natural_order)
 
 
 def stretches(sensors: list[str], own: frozenset[str]) -> list[tuple[int, int]]:

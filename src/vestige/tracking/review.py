@@ -27,8 +27,11 @@ class TaskReview:
 
 @dataclass(frozen=True)
 class ArrivalReview:
+    """One that is not `new` arrived in a version that a forget has erased."""
+
     task: str
     batch: str
+    new: bool
     summary: Summary
     validation: Validation | None
     receipts: list[Receipt]
@@ -60,7 +63,7 @@ class Reviewer:
         self._state, self._summary, self._evaluation = state, summary, evaluation
 
     def review(self, subject: Subject) -> Review:
-        arrivals = [self._arrival(batch) for batch in subject.arrivals]
+        arrivals = [self._arrival(batch, subject.version) for batch in subject.arrivals]
         if (version := subject.version) is None:
             return Review(None, [], [], arrivals)
         own = set(version.batches)
@@ -93,11 +96,18 @@ class Reviewer:
                     debuts.setdefault(tasks[batch], earlier)
         return list(debuts.values())
 
-    def _arrival(self, batch: Batch) -> ArrivalReview:
+    def _arrival(self, batch: Batch, version: Version | None) -> ArrivalReview:
         objection = batch.reason
         # The run must hold nothing of another task, which may be forgotten later.
         if objection and any(repr(other.task) in objection for other in self._state.batches):
             objection = HARM
-        receipts = self._state.receipts_of(batch.id)
-        summary = self._summary(batch.summary)
-        return ArrivalReview(batch.task, batch.id, summary, batch.validation, receipts, objection)
+        new = version is None or batch.id in version.arrivals
+        return ArrivalReview(
+            task=batch.task,
+            batch=batch.id,
+            new=new,
+            summary=self._summary(batch.summary),
+            validation=batch.validation if new else None,  # it was held against a forgotten task
+            receipts=self._state.receipts_of(batch.id),
+            objection=objection,
+        )

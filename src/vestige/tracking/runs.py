@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Metric, Param, Run, ViewType
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
@@ -13,10 +13,11 @@ from vestige.store.store import Store
 from vestige.tracking.artifacts import MODEL, REPORT, staging, write_model
 from vestige.tracking.connection import every
 from vestige.tracking.measures import metrics_of, params_of
+from vestige.tracking.pages import report_page
 from vestige.tracking.report import render
 from vestige.tracking.review import Reviewer
 from vestige.tracking.subjects import Subject, batch_key
-from vestige.tracking.tags import DIGEST, STATUS, STORE, SUBJECT
+from vestige.tracking.tags import DESCRIPTION, DIGEST, STATUS, STORE, SUBJECT
 
 
 class Runs:
@@ -61,7 +62,8 @@ class Runs:
             if run.data.metrics.get(key) != value
         ]
         params = [Param(*item) for item in params_of(review, settings).items()]
-        client.log_batch(run_id, metrics, params, synchronous=True)
+        link = RunTag(DESCRIPTION, f"[Open the report]({report_page(self.experiment, run_id)})")
+        client.log_batch(run_id, metrics, params, [link], synchronous=True)
         with staging(self.store) as folder:
             (folder / REPORT).write_text(render(review), encoding="utf-8")
             if version is not None and DIGEST not in run.data.tags:

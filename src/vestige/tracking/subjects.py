@@ -16,7 +16,8 @@ class Subject:
 
     Attributes:
         key: Finds its run. It holds no name that a user gave.
-        arrivals: The batches whose arrival the run describes.
+        arrivals: The batches whose arrival the run describes: those that no earlier run does.
+            A forget erases the first versions of other tasks too, whose audits then move here.
         recent: The last few versions that rest on nothing but this one's batches, and itself.
         digest: Changes whenever the run has something new to show.
     """
@@ -52,12 +53,13 @@ def sound_versions(state: State) -> list[Version]:
 
 def subjects_of(state: State) -> list[Subject]:
     batches, versions = {batch.id: batch for batch in state.batches}, sound_versions(state)
-    found = []
+    found, unshown = [], dict(batches)
     for place, version in enumerate(versions, 1):
-        own, arrivals = set(version.batches), tuple(batches[each] for each in version.arrivals)
+        own = set(version.batches)
+        arrivals = tuple(unshown.pop(each) for each in list(unshown) if each in own)
         last = versions[max(0, place - RECENT_VERSIONS) : place]
         recent = tuple(each for each in last if own.issuperset(each.batches))
-        tasks = ", ".join(batch.task for batch in arrivals) or "rebuilt"
+        tasks = ", ".join(batches[each].task for each in version.arrivals) or "rebuilt"
         scores = (score for each in recent for _, score in sorted(each.recorded.items()))
         facts = [(each.number, sorted(each.recorded)) for each in recent]
         digest = _digest(facts, arrivals, scores)
@@ -70,6 +72,6 @@ def subjects_of(state: State) -> list[Subject]:
 
 
 def _digest(facts: object, arrivals: Iterable[Batch], scores: Iterable[Record]) -> str:
-    receipts = [batch.receipts for batch in arrivals]
+    receipts = [(batch.id, batch.receipts) for batch in arrivals]
     text = repr([__version__, facts, receipts, [score.model_dump_json() for score in scores]])
     return digest_bytes(text.encode())[:16]

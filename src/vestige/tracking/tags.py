@@ -6,6 +6,9 @@ STORE = "vestige.store"
 SUBJECT = "vestige.subject"
 DIGEST = "vestige.digest"
 STATUS = "vestige.status"
+# These two are MLflow's own.
+DESCRIPTION = "mlflow.note.content"
+KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
 def reached_at(address: str) -> str:
