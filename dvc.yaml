@@ -8,7 +8,7 @@ stages:
     desc: List the store's batches, and the settings in force for each later stage.
     cmd: ${stage} survey
     always_changed: true
-    params: [store, simulated_tasks]
+    params: [store, simulated_tasks, data, retention]
     outs:
       - .stages/batches.json: &surveyed {cache: false, persist: true}
       - .stages/memory-settings.json: *surveyed
@@ -25,7 +25,7 @@ stages:
     desc: Fit each waiting batch's memory.
     cmd: ${stage} memorize
     deps: [.stages/batches.json, .stages/memory-settings.json, .stages/validate.json]
-    params: [method, seed, memory, recipe]
+    params: [method, seed, compute, memory, recipe, hypernetwork]
     outs:
       - .stages/memorize.json: *manifest
   replay:

@@ -15,6 +15,7 @@ import yaml
 
 from fixtures.requirements import require_program
 from scripts.server import LOOPBACK, REPOSITORY, Server, answers, free_ports
+from vestige.cli.app import build_app
 
 pytestmark = pytest.mark.integration
 
@@ -178,6 +179,20 @@ def test_pods_get_the_configured_image_and_settings_that_exist(cluster, overlay)
                 else:
                     known.update(find(objects, "ConfigMap", source["configMapRef"]["name"])["data"])
             assert set(re.findall(r"\$\((\w+)\)", " ".join(container["command"]))) <= known
+
+
+def test_the_pods_commands_and_options_exist():
+    app, commands = build_app(), {}
+    for pod in pod_templates(render("production")):
+        for program, *arguments in (each["command"] for each in pod["spec"]["containers"]):
+            if program == "vestige":
+                command, bound, _ = app.parse_args(arguments, exit_on_error=False)
+                commands[command.__name__] = bound.arguments
+
+    assert commands.keys() == {"dispatch", "serve", "sweep"}
+    assert commands["serve"]["port"] == 8080
+    account = commands["dispatch"]["service_account"]
+    assert find(render("production"), "ServiceAccount", account)
 
 
 def status_for_host(server: Server, host: str) -> int:

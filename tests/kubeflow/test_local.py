@@ -146,7 +146,7 @@ def test_outages_lose_nothing_and_the_same_command_finishes(
     vestige.submit(arrivals.marked(1), TASKS[0])
     crashing = LocalRunner(vestige.store, lambda step: step == "memorize" and s3_service.stop())
     try:
-        with pytest.raises(ServiceError, match="step memorize failed: .* S3 does not answer"):
+        with pytest.raises(ServiceError, match=r"step memorize failed: .* S3 does not answer"):
             dispatch(vestige.store, crashing, {})
         without_s3 = dispatch_locally(vestige, timeout=60)
     finally:
@@ -156,7 +156,7 @@ def test_outages_lose_nothing_and_the_same_command_finishes(
     assert "Traceback" not in without_s3.stdout
     assert statuses(vestige) == [("waiting", "present")]
 
-    with mlflow_service.stopped(), pytest.raises(ServiceError, match="step mirror failed.*MLflow"):
+    with mlflow_service.stopped(), pytest.raises(ServiceError, match=r"step mirror failed.*MLflow"):
         dispatch(vestige.store, LocalRunner(vestige.store), {})
     assert statuses(vestige) == [LEARNED]
     assert inbox_in(bucket_content(s3_service, s3_url)) == []
