@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import secrets
 from typing import Annotated
 
@@ -19,6 +20,7 @@ from vestige.serving.champion import Answer, Champion
 from vestige.serving.listening import is_loopback
 
 log = logging.getLogger(__name__)
+PORT = re.compile(r":\d+$")
 
 
 class Options(BaseModel):
@@ -36,7 +38,8 @@ def build_app(champion: Champion, token: str | None, most_bytes: int) -> FastAPI
     async def authorised(request: Request) -> None:
         if token is None:
             # A web page can reach loopback through a name of its own that it points there.
-            if not is_loopback(request.url.hostname or ""):
+            # Not `request.url`, which puts the server's own address in place of an odd name.
+            if not is_loopback(PORT.sub("", request.headers.get("host", "")).strip("[]")):
                 raise HTTPException(403, "Without a token, this server answers only to localhost.")
             return
         scheme, _, given = request.headers.get("authorization", "").partition(" ")

@@ -15,6 +15,7 @@ from vestige.data.text import read_text
 
 JSON, CSV = "application/json", "text/csv"
 TASK_IN_HEADER = re.compile(rb"[^\r\n]*\btask\b", re.IGNORECASE)
+SURROGATE = re.compile(rb"\\u[dD]")
 SHAPES = (
     'Send rows, as [{"series": "a", "flow": 1.5}, ...], or columns, as '
     '{"series": ["a", ...], "flow": [1.5, ...]}.'
@@ -37,7 +38,9 @@ class Body:
 
 def _from_json(data: bytes) -> pd.DataFrame:
     try:
-        content = json.loads(data)
+        content = json.loads(data.decode("utf-8-sig"))
+        if SURROGATE.search(data):  # half of a pair is no text, and fails to encode
+            json.dumps(content, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
         raise InputError(f"The body is not valid JSON. {SHAPES}") from None
     rows = isinstance(content, list) and all(isinstance(row, dict) for row in content)
