@@ -1,5 +1,6 @@
 """The closed-form fast memory: Gaussian classes that share one low-rank covariance."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -10,21 +11,18 @@ from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
 
 MARGIN = 4  # how far beyond the outermost class mean a feature still counts
+# Log odds for the classes that a task has shown. Where tasks are alike, that breaks ties. Where
+# they differ, those classes lie closer just because they were fitted to the task: that is undone.
+OWN_CLASS_BONUS, OWN_CLASS_FLATTERY = 1.2, 3.0
 
 
 @dataclass(frozen=True)
 class TaskView:
-    """How one task differs from the pool. It vetoes no class that only others have shown.
-
-    Attributes:
-        shifts: float16 (classes, columns), added to the means.
-        bonus: Log odds added to the task's own classes.
-    """
+    """How one task differs from the pool: float16 `shifts` (classes, columns) of the means."""
 
     outcomes: Outcomes
     columns: Tensor
     shifts: Tensor
-    bonus: float
 
 
 @dataclass(frozen=True)
@@ -53,6 +51,7 @@ class FastMemory:
         trust: (features,) the inverse of the uncorrelated variance that a feature is given.
         prior: (outcomes,) log odds before any reading.
         caution: Raises the temperature. Fitted on windows that a trial fit did not see.
+        strangeness: Raises it further, from 1, the worse tasks predict one another.
     """
 
     layout: Layout
@@ -66,6 +65,7 @@ class FastMemory:
     trust: Tensor
     prior: Tensor
     caution: float
+    strangeness: float
     tasks: dict[str, TaskView]
 
     def head(self, layout: Layout, task: str | None = None) -> Head:
@@ -77,7 +77,7 @@ class FastMemory:
         if (view := self.tasks.get(task or "")) is not None:
             rows = self.outcomes.positions(view.outcomes.classes)
             if len(rows):
-                prior[rows] += view.bonus
+                prior[rows] += OWN_CLASS_BONUS - OWN_CLASS_FLATTERY * (1 - 1 / self.strangeness)
                 means[rows[:, None], view.columns] += view.shifts
             else:
                 means[:, view.columns] += view.shifts
@@ -87,7 +87,8 @@ class FastMemory:
         # A mean of few windows lies far from everything by noise alone. That is given back.
         left = (1 - factors.square().sum(0)).clamp(min=0) * root_trust.square()
         bias = (self.mean_errors[:, columns].float() @ left - (weights * means).sum(1)) / 2
-        temperature = self.caution * (1 + float(root_trust.square().sum())) ** 0.5
+        temperature = self.caution * self.strangeness
+        temperature *= (1 + float(root_trust.square().sum())) ** 0.5
         scale = self.scale[columns]
         return Head(
             self.centre[columns],
@@ -96,3 +97,12 @@ class FastMemory:
             weights / (scale * temperature),
             bias / temperature + prior,
         )
+
+
+def best_temperature(trials: Sequence[tuple[Tensor, Tensor]], prior: Tensor) -> float:
+    """The divisor of log odds that fits best. A trial is (windows, outcomes) odds and truths."""
+    logs = torch.linspace(-3, 3, 61)
+    fits = -2 * logs.square()  # decides where the trials do not, as when all are right
+    for evidence, truth in trials:
+        fits += (truth * (evidence / logs.exp()[:, None, None] + prior).log_softmax(2)).sum((1, 2))
+    return float(logs[fits.argmax()].exp())

@@ -21,10 +21,6 @@ FULL_TRUST = 2
 # a feature can follow a target by chance more easily than it can tell classes apart.
 HALF_TRUST_CLASSES, HALF_TRUST_LEVELS = 0.25, 3.0
 PAIRS_PER_SENSOR = 2.5
-DIVERSE_CAUTION = 5  # extra caution where tasks differ wholly, which no trial fit can see
-# Log odds for the classes that a task has shown. Where tasks are alike, that breaks ties. Where
-# they differ, those classes lie closer just because they were fitted to the task: that is undone.
-OWN_CLASS_BONUS, OWN_CLASS_FLATTERY = 0.5, 1.8
 LARGEST = 6e4  # of float16
 
 
@@ -58,7 +54,9 @@ class _Part:
         return torch.minimum(self.counts, 1 / self.errors.clamp(min=1e-9))[:, None]
 
 
-def pool(batches: Sequence[tuple[str, ClassStatistics]], caution: float) -> FastMemory:
+def pool(
+    batches: Sequence[tuple[str, ClassStatistics]], caution: float, strangeness: float = 1.0
+) -> FastMemory:
     """The fast memory of some tasks' batches."""
     layout = Layout.union([batch.layout for _, batch in batches], MOST_DETAILS, MOST_PAIRS)
     outcomes = Outcomes.union([batch.outcomes for _, batch in batches])
@@ -103,11 +101,9 @@ def pool(batches: Sequence[tuple[str, ClassStatistics]], caution: float) -> Fast
         task: _view(task, batches, parts, departures, scale, diversity)
         for task in sorted({task for task, _ in batches if task})
     }
-    caution *= 1 + DIVERSE_CAUTION * diversity * bool(outcomes.classes)
     halves = means.clamp(-LARGEST, LARGEST).half(), errors.half(), factors.half()
-    return FastMemory(
-        layout, outcomes, centre, scale, *halves, relevance, trust, prior, caution, views
-    )
+    rest = relevance, trust, prior, caution, strangeness, views
+    return FastMemory(layout, outcomes, centre, scale, *halves, *rest)
 
 
 def _factors(
@@ -174,5 +170,4 @@ def _view(
     columns = counts.any(0).nonzero()[:, 0]
     shifts = diversity * shifts / (counts + 1) / scale
     shifts = shifts[counts.any(1)] if outcomes.classes else shifts
-    bonus = OWN_CLASS_BONUS - OWN_CLASS_FLATTERY * diversity
-    return TaskView(outcomes, columns, shifts[:, columns].clamp(-LARGEST, LARGEST).half(), bonus)
+    return TaskView(outcomes, columns, shifts[:, columns].clamp(-LARGEST, LARGEST).half())

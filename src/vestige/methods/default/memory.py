@@ -12,7 +12,7 @@ from torch import Tensor
 from vestige.core.prediction import Prediction
 from vestige.core.settings import Settings
 from vestige.core.windows import Array, Windows
-from vestige.models.fast_memory import Head
+from vestige.models.fast_memory import Head, best_temperature
 from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
 from vestige.models.pooling import pool
@@ -61,11 +61,7 @@ class FeatureMemory:
         outcomes = self.statistics.outcomes
         prior = torch.zeros(len(outcomes)) if outcomes.classes else self.statistics.counts.log1p()
         evidence = self.labeller(self.statistics.layout.features(held_out)) - prior
-        truth = outcomes.encode(held_out.truth)
-        logs = torch.linspace(-3, 3, 61)
-        fits = [(truth * (evidence / log.exp() + prior).log_softmax(1)).sum() for log in logs]
-        # The penalty decides where the held-out windows do not, as when all are right.
-        return self.caution * float(logs[(torch.stack(fits) - 2 * logs.square()).argmax()].exp())
+        return self.caution * best_temperature([(evidence, outcomes.encode(held_out.truth))], prior)
 
     def draw_labels(self, count: int, per_class: int) -> Tensor:
         """About `count` labels: classes in equal numbers, levels as often as they occurred."""
