@@ -76,6 +76,12 @@ def test_a_column_may_name_each_rows_task(learned_folder, registered, client):
         assert list(found["task"]) == list(expected["task"])
 
 
+def test_the_command_says_that_it_takes_the_task_as_an_option(learned_folder, tmp_path, capsys):
+    table_of(A).assign(task=A).to_csv(tmp_path / "readings.csv", index=False)
+    assert main(["predict", str(tmp_path / "readings.csv"), f"--store={learned_folder}"]) == 0
+    assert "column 'task' is not read" in capsys.readouterr().err
+
+
 def test_the_registry_model_explains_bad_input_and_opens_no_path(registered, tmp_path):
     with pytest.raises(MlflowException, match="no task 'nobody'"):
         registered.predict(table_of(A).assign(task="nobody"))

@@ -41,6 +41,8 @@ def read_sensors(table: Table, roles: Roles, series: Array, request: Request) ->
             _refuse_several_machines(table, column)
         if not request.wants(column):
             request.log.note("left out", f"'{column}' is unknown to the model.")
+            if column == "task" and not request.labelled:  # the predictor reads it from a frame
+                request.log.warn("A file's column 'task' is not read. Name one task with --task.")
             continue
         values, is_text = table.parse(column)
         if not is_sensor and roles.time is None and _looks_like_time(table, column, values, series):
