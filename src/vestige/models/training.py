@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from vestige.core.progress import track
 
 WARM_UP_SHARE = 0.15
+ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
 
 
 def train(
     network: nn.Module,
     loss: Callable[[], Tensor],
-    optimisers: Sequence[torch.optim.Optimizer],
+    optimisers: Sequence["Adam | torch.optim.Optimizer"],
     steps: int,
     description: str,
     *,
@@ -36,8 +39,22 @@ def train(
     network.eval()
 
 
-def adam(network: nn.Module, learning_rate: float, decay: float = 0.05) -> torch.optim.Optimizer:
-    return torch.optim.AdamW(network.parameters(), learning_rate, weight_decay=decay, fused=True)
+class Adam:
+    """Torch's AdamW function. Its class imports the compiler, which takes a second."""
+
+    def __init__(self, network: nn.Module, learning_rate: float, decay: float = 0.05) -> None:
+        self.param_groups = [{"lr": learning_rate, "weight_decay": decay}]
+        self._moments: dict[Tensor, tuple[Tensor, Tensor, Tensor]] = {
+            p: (torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(()))
+            for p in network.parameters()
+        }
+
+    @torch.no_grad()
+    def step(self) -> None:
+        rows = [(p, p.grad, *moments) for p, moments in self._moments.items() if p.grad is not None]
+        weights, gradients, means, squares, steps = map(list, zip(*rows, strict=True))
+        settings: dict[str, Any] = {**ADAM, **self.param_groups[0]}
+        adamw(weights, gradients, means, squares, [], steps, fused=True, **settings)
 
 
 def weights_of(network: nn.Module) -> dict[str, Tensor]:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from vestige.core.settings import MemorySettings
 from vestige.models.statistics import PRIOR_WINDOWS, TINY_CLASS
-from vestige.models.training import adam, restored, train, weights_of
+from vestige.models.training import Adam, restored, train, weights_of
 
 HIDDEN = 96
 BATCH = 128
@@ -72,7 +72,7 @@ class CodeGenerator:
             return (errors.sum() / 2 + BETA * divergences.sum()) / BATCH
 
         # Few windows get few steps, or the decoder would learn them by heart.
-        train(vae, loss, [adam(vae, 1e-2)], min(settings.steps, len(codes)), "Training the VAE")
+        train(vae, loss, [Adam(vae, 1e-2)], min(settings.steps, len(codes)), "Training the VAE")
         with torch.no_grad():
             errors, z, _ = reconstruct(slice(None))
 

@@ -16,7 +16,7 @@ from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
 from vestige.models.solver import MlpCore, Solver
 from vestige.models.statistics import ClassStatistics
-from vestige.models.training import adam, restored, train, weights_of
+from vestige.models.training import Adam, restored, train, weights_of
 
 EMBEDDING = 8
 LIMIT = 5  # spreads from the centre
@@ -63,7 +63,7 @@ class SharedSolver:
             smoothing = SMOOTHING if self.outcomes.classes else 0.0
             return nn.functional.cross_entropy(scores, targets, label_smoothing=smoothing)
 
-        optimiser = adam(network, self.settings.learning_rate)
+        optimiser = Adam(network, self.settings.learning_rate)
         train(network, loss, [optimiser], self.settings.steps, "Training the solver")
         return replace(self, weights=weights_of(network))
 

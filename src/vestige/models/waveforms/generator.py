@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from vestige.core.recipes import Recipe
 from vestige.core.windows import Windows
 from vestige.models.outcomes import Outcomes
-from vestige.models.training import adam, restored, train, weights_of
+from vestige.models.training import Adam, restored, train, weights_of
 from vestige.models.vae import divergence, reparameterise
 from vestige.models.waveforms.density import ClassDensity
 from vestige.models.waveforms.lesson import Lesson
@@ -84,7 +84,7 @@ class WaveformGenerator:
             return vae_loss(batch, decoded, mean, log_variance, recipe.beta)
 
         length = recipe.steps(recipe.generator_epochs, count)
-        optimiser = adam(vae, recipe.generator_rate, decay=0)
+        optimiser = Adam(vae, recipe.generator_rate, decay=0)
         train(vae, loss, [optimiser], length, "Training the VAE", anneal=recipe.anneal)
         densities = []
         if recipe.sampling == "fitted":
@@ -105,7 +105,7 @@ class WaveformGenerator:
         labels, counts = shares.multinomial(count, replacement=True).unique(return_counts=True)
         parts = []
         for label, size in zip(labels.tolist(), counts.tolist(), strict=True):
-            codes, residuals = self.densities[label].draw(size, self.steps)
+            codes, residuals = self.densities[label].draw(size)
             parts.append(_decoded(self._decoder, codes) + residuals)
         return self.scaling.restore(torch.cat(parts))
 

@@ -15,7 +15,7 @@ from vestige.core.recipes import Recipe
 from vestige.core.windows import Windows
 from vestige.models.conditioning import build_conditioning
 from vestige.models.solver import FILTER_TAPS, GruCore, Solver
-from vestige.models.training import adam, restored, train, weights_of
+from vestige.models.training import Adam, restored, train, weights_of
 from vestige.models.waveforms.lesson import EarlyStopping, Lesson
 from vestige.models.waveforms.scaling import Scaling
 from vestige.models.waveforms.targets import Targets
@@ -171,11 +171,11 @@ class WaveformSolver:
         return cast(Solver, restored(self.build, self.weights))
 
 
-def _optimisers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
+def _optimisers(network: nn.Module, recipe: Recipe) -> list[Adam | torch.optim.Optimizer]:
     """Momentum would move an absent sensor's embedding, so the embeddings get plain SGD."""
     rest = {name: each for name, each in network.named_parameters() if each.requires_grad}
     embeddings = rest.pop(EMBEDDINGS, None)
-    optimiser = adam(nn.ParameterList(rest.values()), recipe.learning_rate, decay=0)
+    optimiser = Adam(nn.ParameterList(rest.values()), recipe.learning_rate, decay=0)
     if embeddings is None:
         return [optimiser]
     return [optimiser, torch.optim.SGD([embeddings], recipe.embedding_rate)]
