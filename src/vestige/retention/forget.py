@@ -85,7 +85,7 @@ def _publish_the_rest(store: Store, settings: Settings, gone: Collection[str]) -
     doomed = {version.number for version in _resting_on(state, gone)}
     if state.champion in doomed:
         champion = state.champion_version
-        orders = Manifest(rebuild=True, only=champion.batches, promote=True)
+        orders = Manifest(rebuild=True, only=champion.batches, replaces=champion.number)
         publish(store, settings.changed(champion.settings), orders)
     state = store.state()
     learned = {batch.id for batch in state.with_status("learned")}

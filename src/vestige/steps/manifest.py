@@ -20,7 +20,8 @@ class Manifest(Record):
         accept: Take the arrivals out of quarantine, past the gate.
         rebuild: Solve with the given settings even if no batch is new.
         only: Solve for just these learned batches.
-        promote: Whether the version becomes the champion, if not as the settings say.
+        promote: Let the settings make the version the champion.
+        replaces: Commit only while this version is the champion, and take its place.
         experiment: Change nothing in the state, and delete nothing.
         memories: By arriving batch.
         version: The version that holds the result, once published.
@@ -30,7 +31,8 @@ class Manifest(Record):
     accept: bool = False
     rebuild: bool = False
     only: tuple[str, ...] | None = None
-    promote: bool | None = None
+    promote: bool = True
+    replaces: int | None = None
     experiment: bool = False
     memories: dict[str, Kept] = {}
     replay: Ref | None = None

@@ -36,7 +36,8 @@ def _commit(lineup: Lineup) -> Manifest:
             raise WithdrawnError("Another run came first.")  # the step starts again
         if objection is not None:
             return _quarantined(state, manifest.arrivals[0], objection)
-        return state if lineup.is_settled else _with_version(state, lineup, manifest)
+        is_overtaken = manifest.replaces not in (None, state.champion)
+        return state if lineup.is_settled or is_overtaken else _with_version(state, lineup, manifest)
 
     versions = [v for v in store.change(committed).live_versions if v.model == manifest.model]
     return manifest.replace(version=versions[-1].number if versions else None)
@@ -73,7 +74,7 @@ def _with_version(state: State, lineup: Lineup, manifest: Manifest) -> State:
         refs = {"memory": batch.memory, "summary": batch.summary}
         state = state.changing(batch.id, status="learned", reason=None, **refs)
     if not lineup.new and state.head is not None and state.head.model == manifest.model:
-        return state
+        return state if manifest.replaces is None else state.replace(champion=state.head.number)
     version = Version(
         number=len(state.versions) + 1,
         created=now(),
@@ -87,7 +88,7 @@ def _with_version(state: State, lineup: Lineup, manifest: Manifest) -> State:
     if manifest.only is None:
         # Later arrivals go on with the settings of the latest model.
         state = state.replace(settings=state.settings.changed(version.settings))
-    promote = manifest.promote
-    if promote or (promote is None and lineup.settings.gate.promotion == "automatic"):
+    is_automatic = manifest.promote and lineup.settings.gate.promotion == "automatic"
+    if is_automatic or manifest.replaces is not None:
         state = state.replace(champion=version.number)
     return state
