@@ -1,0 +1,72 @@
+"""Quarantine, promotion and recorded scores."""
+
+import numpy as np
+import pytest
+
+from fixtures.stores import champion_scores, copy_of, named, new_store, store_of, task
+from vestige.core.errors import InputError, StoreError
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    return store_of(tmp_path_factory.mktemp("gate"), "a")
+
+
+@pytest.fixture
+def vestige(learned, tmp_path):
+    return copy_of(learned, tmp_path / "copy")
+
+
+def shuffled(arrays, seed=0):
+    return {**arrays, "y": np.random.default_rng(seed).permutation(arrays["y"])}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shuffled_labels_are_quarantined_and_the_next_batch_is_champion(vestige, tmp_path, seed):
+    bad = vestige.learn(shuffled(named("c"), seed), "bad")
+    assert (bad.batch.status, bad.champion) == ("quarantined", 1)
+    assert "no better than a constant" in bad.batch.reason
+    assert len(bad.receipts) == 1
+    assert vestige.learn(named("b"), "b").champion == 2
+    clean = store_of(tmp_path / "clean", "a", "b")
+    np.testing.assert_array_equal(champion_scores(vestige), champion_scores(clean))
+
+
+def test_shuffled_targets_are_quarantined(tmp_path):
+    arrays = shuffled(task(1, problem="regression"))
+    assert new_store(tmp_path, "regression").learn(arrays, "a").batch.status == "quarantined"
+
+
+def test_a_batch_that_harms_a_past_task_waits_until_it_is_accepted(vestige):
+    arrays = task(1, 600, part=1)
+    swapped = vestige.learn({**arrays, "y": np.roll(arrays["y"], 1)}, "swapped").batch
+    assert swapped.status == "quarantined"
+    assert "makes task 'a' clearly worse" in swapped.reason
+    accepted = vestige.accept(swapped.id)
+    assert (accepted.batch.status, accepted.champion) == ("learned", 2)
+    assert vestige.verify() == []
+
+
+def test_a_reviewer_promotes_and_rolls_back(vestige, learned):
+    vestige.configure({"gate": {"promotion": "manual"}})
+    arrival = vestige.learn(named("b"), "b")
+    assert (arrival.version, arrival.champion) == (2, 1)
+    vestige.promote(2)
+    assert not np.array_equal(champion_scores(vestige), champion_scores(learned))
+    vestige.promote(1)
+    np.testing.assert_array_equal(champion_scores(vestige), champion_scores(learned))
+    with pytest.raises(InputError, match="no version 3"):
+        vestige.promote(3)
+
+
+def test_nothing_is_served_before_the_first_promotion(tmp_path):
+    with pytest.raises(StoreError, match="vestige promote"):
+        champion_scores(store_of(tmp_path, "a", gate={"promotion": "manual"}))
+
+
+def test_a_score_is_kept_only_when_it_is_recorded(vestige):
+    before, fresh = vestige.store.state(), task(1, part=1)
+    vestige.evaluate(fresh, "a")
+    assert vestige.store.state() == before
+    score = vestige.evaluate(fresh, "a", record=True)
+    assert vestige.status().tasks[0].recorded == {1: score}
