@@ -1,0 +1,1 @@
+"""Measurements of the default method. `docs/benchmarks.md` has their results."""

@@ -1,0 +1,59 @@
+"""`python -m benchmarks SUITE` prints each figure's mean over the seeds, as a Markdown table."""
+
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated
+
+import torch
+from cyclopts import Parameter, run
+from threadpoolctl import threadpool_limits
+
+from benchmarks import ablation, commands, peers, promises, scale, teaching
+from benchmarks.streams import STREAMS
+
+Figures = dict[str, float]
+ON_STREAMS: dict[str, tuple[Callable[[str, Path | None, int], Figures], tuple[str, ...]]] = {
+    "promises": (promises.promises, STREAMS),
+    "ablation": (ablation.ablation, STREAMS),
+    "peers": (peers.peers, STREAMS),
+    "teaching": (teaching.teaching, ("dsads",)),
+    "commands": (commands.commands, ("dsads",)),
+}
+SIMULATED: dict[str, Callable[[int], Figures]] = {
+    "fifty-tasks": scale.fifty_tasks,
+    "five-hundred-tasks": scale.five_hundred_tasks,
+    "large-tasks": scale.large_tasks,
+}
+SEVERAL = Parameter(consume_multiple=True, negative=())
+
+
+def main(
+    suite: str,
+    /,
+    *,
+    data: Path | None = None,
+    seeds: Annotated[tuple[int, ...], SEVERAL] = (0,),
+    streams: Annotated[tuple[str, ...], SEVERAL] = (),
+) -> None:
+    """Measure the default method. Without `--data`, the public data sets are downloaded."""
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    if suite in SIMULATED:
+        columns = {"simulated": [SIMULATED[suite](seed) for seed in seeds]}
+    elif suite in ON_STREAMS:
+        measure, usual = ON_STREAMS[suite]
+        columns = {name: [measure(name, data, seed) for seed in seeds] for name in streams or usual}
+    else:
+        raise SystemExit(f"Choose one of: {', '.join([*ON_STREAMS, *SIMULATED])}.")
+    print("| |", " | ".join(columns), "|\n|" + "---|" * (len(columns) + 1))
+    for figure in dict.fromkeys(key for runs in columns.values() for key in runs[0]):
+        means = (
+            f"{fmean(each[figure] for each in runs):.4g}" if figure in runs[0] else ""
+            for runs in columns.values()
+        )
+        print(f"| {figure} |", " | ".join(means), "|")
+
+
+if __name__ == "__main__":
+    run(main)
