@@ -14,7 +14,7 @@ from vestige.benchmark.logbook import EXPERIMENT
 from vestige.benchmark.results import Plan, Results, Run
 from vestige.benchmark.splits import COMPARISONS
 from vestige.cli.benchmark import benchmark
-from vestige.core.errors import InputError
+from vestige.core.errors import InputError, ServiceError
 from vestige.core.settings import Settings
 from vestige.models.waveforms.solver import WaveformSolver
 
@@ -36,6 +36,7 @@ def run(tmp_path, capsys):
 
 
 def test_the_json_has_five_errors_for_each_method(run, tmp_path):
+    write_pack(tmp_path / "data" / "subject.npz", people=6)  # so that no class is tiny
     methods = "default,task-specific,generative-replay,upper-bound"
     small = "--set solver.steps=10 --set replay.samples=100 --set memory.steps=5"
     errors = json.loads(run(f"dsads --methods {methods} --json {small}", steps=25))
@@ -60,6 +61,18 @@ def test_the_table_shows_the_spread_and_mlflow_gets_each_result_once(run, tmp_pa
     assert "stages.png" in {each.path for each in client.list_artifacts(logged.info.run_id)}
 
 
+@pytest.mark.integration
+def test_a_server_gets_the_results_and_its_outage_loses_none(run, mlflow_service, mlflow_server):
+    line = "dsads --methods upper-bound --json"
+    with mlflow_service.stopped(), pytest.raises(ServiceError, match="cannot be reached"):
+        run(line, tracking=True)
+    before, after = map(json.loads, run(line, tracking=True).splitlines())
+    assert before == after
+    client = MlflowClient(mlflow_server)
+    (logged,) = client.search_runs([client.get_experiment_by_name(EXPERIMENT).experiment_id])
+    assert logged.data.metrics["error"] == after["upper-bound"][-1]
+
+
 def test_an_interrupted_run_goes_on_where_it_stopped(run, tmp_path, monkeypatch):
     line, teach, trained = "dsads --methods upper-bound --json", WaveformSolver.teach, []
 
@@ -73,6 +86,7 @@ def test_an_interrupted_run_goes_on_where_it_stopped(run, tmp_path, monkeypatch)
     with pytest.raises((KeyboardInterrupt, SystemExit)):
         run(line)
     resumed = run(line)
+    assert run(f"{line} --set retention.days=1") == resumed
     assert len(trained) == 4 + 2
     (tmp_path / "out").rename(tmp_path / "earlier")
     assert run(line) == resumed

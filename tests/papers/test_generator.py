@@ -29,7 +29,8 @@ def test_equation_10():
 @pytest.mark.parametrize(("sampling", "frames"), [("prior", None), ("fitted", 3)])
 def test_samples_are_in_the_sensors_own_units(sampling, frames):
     real = toy()
-    samples = generator(real, sampling=sampling, frames=frames, beta=1).sample(300)
+    recipe = {"sampling": sampling, "frames": frames, "beta": 2, "most_steps": 120}
+    samples = generator(real, **recipe).sample(300)
     assert (samples.sensors, samples.steps) == (real.sensors, real.steps)
     np.testing.assert_allclose(samples.x.mean((0, 1)), real.x.mean((0, 1)), atol=0.6)
     np.testing.assert_allclose(samples.x.std((0, 1)), real.x.std((0, 1)), rtol=0.4)

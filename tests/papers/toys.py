@@ -15,6 +15,8 @@ TINY_RECIPE = {
     "width": 16,
     "generator_width": 12,
     "latent": 4,
+    "epochs": 60,
+    "generator_epochs": 60,
     "most_steps": 50,
     "learning_rate": 0.03,
     "generator_rate": 0.02,

@@ -46,7 +46,8 @@ class Workshop:
             with reproducible(settings.seed, settings.compute):
                 return make()
 
-        return self.shelf.keep(kind, (name, settings, list(map(fingerprint, data))), seeded)
+        inputs = name, settings.shaping("model"), list(map(fingerprint, data))
+        return self.shelf.keep(kind, inputs, seeded)
 
     def solver(
         self, name: Any, lesson: Lesson, start: WaveformSolver | None = None

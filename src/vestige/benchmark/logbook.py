@@ -1,26 +1,25 @@
 """Logs a benchmark to MLflow: one run for each method, with a step for each stage."""
 
-import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
 
 from vestige.benchmark.results import Results
-from vestige.core.errors import ServiceError
 from vestige.core.record import digest_values
+from vestige.tracking.connection import using_mlflow
 
 EXPERIMENT = "vestige-benchmark"
+REMEDY = "Run the same command once it is back, or pass --set tracking.enabled=false."
 
 
 def log_results(results: Results, files: Sequence[Path], out: Path) -> None:
     """To `MLFLOW_TRACKING_URI`, or else to `out/mlflow.db`. The same results are logged once."""
     server, out = os.environ.get("MLFLOW_TRACKING_URI"), out.resolve()
-    logging.getLogger("mlflow").setLevel(logging.WARNING)
-    try:
-        client = MlflowClient(server or f"sqlite:///{out / 'mlflow.db'}")
+    uri = server or f"sqlite:///{out / 'mlflow.db'}"
+    with using_mlflow(uri, REMEDY):
+        client = MlflowClient(uri)
         if (found := client.get_experiment_by_name(EXPERIMENT)) is not None:
             experiment = found.experiment_id
         else:
@@ -28,11 +27,6 @@ def log_results(results: Results, files: Sequence[Path], out: Path) -> None:
             experiment = client.create_experiment(EXPERIMENT, artifacts)
         for method in results.runs:
             _log_method(client, experiment, results, method, files)
-    except (MlflowException, OSError) as error:
-        raise ServiceError(
-            f"The results are saved, but MLflow did not take them ({type(error).__name__}). Run "
-            "the same command once it is back, or pass --set tracking.enabled=false."
-        ) from None
 
 
 def _log_method(

@@ -65,8 +65,8 @@ class Recipe(Record):
         default=0.03, gt=0, le=1, description="Plain SGD's, for the sensor embeddings."
     )
     anneal: bool = Field(default=True, description="Let every rate rise and then fall to zero.")
-    epochs: int = Field(default=60, ge=1, le=100_000, description="Most epochs of the solver.")
-    most_steps: int | None = Field(default=600, ge=1, description="Ends any training sooner.")
+    epochs: int = Field(default=40, ge=1, le=100_000, description="Most epochs of the solver.")
+    most_steps: int | None = Field(default=1200, ge=1, description="Ends any training sooner.")
     validation: float = Field(
         default=0, ge=0, le=0.5, description="Share of the windows that decides when to stop."
     )
@@ -75,7 +75,7 @@ class Recipe(Record):
         default=0.5, gt=0, le=1, description="The weight q of the arriving task, in equation 6."
     )
     replayed: float = Field(
-        default=2, gt=0, le=100, description="Samples of a past task for each window that it had."
+        default=4, gt=0, le=100, description="Samples of a past task for each window that it had."
     )
     replayed_classes: Literal["current", "all"] = Field(
         default="current", description="The paper replays only the arriving task's classes."
@@ -88,7 +88,7 @@ class Recipe(Record):
     latent: int = Field(default=24, ge=1, le=1024, description="Size of the latent code.")
     beta: float = Field(default=0.1, ge=0, description="Weight of the KL term, in equation 10.")
     generator_rate: float = Field(default=4e-3, gt=0, le=1, description="Adam's, for the VAE.")
-    generator_epochs: int = Field(default=60, ge=1, le=100_000, description="Epochs of the VAE.")
+    generator_epochs: int = Field(default=20, ge=1, le=100_000, description="Epochs of the VAE.")
 
     @model_validator(mode="before")
     @classmethod

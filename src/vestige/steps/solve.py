@@ -1,11 +1,13 @@
 """Step 4: the model of all the memories."""
 
 from vestige.core.card import ModelCard, TaskCard
+from vestige.core.errors import InputError
 from vestige.core.profile import Profile
 from vestige.core.scores import Summary
 from vestige.core.settings import Settings
 from vestige.models.regimes import normalise
 from vestige.predictor import Predictor
+from vestige.steps.failure import mark_failed
 from vestige.steps.lineup import Lineup, on_current_lineup
 from vestige.steps.manifest import Manifest
 from vestige.steps.replay import replay_of
@@ -47,7 +49,12 @@ def solved(lineup: Lineup) -> Manifest:
             model = method.solve(lineup.memories, samples, lineup.model_at(previous), windows)
         return Predictor(model, ModelCard(settings=settings, tasks=tasks)).to_bytes()
 
-    model = lineup.derive("model.safetensors", (replay, previous, settings, readings), make)
+    try:
+        model = lineup.derive("model.safetensors", (replay, previous, settings, readings), make)
+    except InputError as error:
+        if method.chained and not lineup.manifest.experiment:  # or it would block those behind it
+            mark_failed(lineup.store, lineup.new[0].id, str(error))
+        raise
     return lineup.manifest.replace(replay=replay, model=model)
 
 

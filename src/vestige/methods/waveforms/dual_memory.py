@@ -6,6 +6,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from vestige.core.errors import InputError
 from vestige.core.prediction import Prediction
 from vestige.core.recipes import HypernetworkSettings
 from vestige.core.windows import Windows
@@ -79,7 +80,13 @@ class DualMemory(ChainedMethod[DualModel]):
         return self._with_settings(model).deepened(network).taught(windows)
 
     def update(self, memories: Memories, previous: DualModel, windows: Windows | None) -> DualModel:
-        return self._with_settings(previous).taught(arriving(windows))
+        windows = arriving(windows)
+        if unknown := sorted(set(windows.sensors) - set(previous.sensors)):
+            raise InputError(
+                f"An update trains no network, and none has learned to read {', '.join(unknown)}. "
+                "Use `vestige learn`, or leave those sensors out."
+            )
+        return self._with_settings(previous).taught(windows)
 
     def _with_settings(self, model: DualModel) -> DualModel:
         return replace(model, fast=replace(model.fast, settings=self.settings.hypernetwork))

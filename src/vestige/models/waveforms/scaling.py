@@ -37,11 +37,13 @@ class Scaling:
         columns = [self.sensors.index(name) for name in windows.sensors]
         centres, scales = torch.tensor([self.centres, self.scales])[:, columns]
         scaled = (torch.tensor(windows.x) - centres).div_(scales)
-        x = torch.zeros(len(windows), windows.steps, len(self.sensors))
         present = torch.zeros(len(windows), len(self.sensors))
-        present[:, columns] = (~scaled.isnan().all(1)).float()
-        x[..., columns] = scaled.nan_to_num_().clamp_(-LIMIT, LIMIT)
-        return x, present
+        present[:, columns] = torch.from_numpy(~np.isnan(windows.x).all(1)).float()
+        scaled.nan_to_num_().clamp_(-LIMIT, LIMIT)
+        if windows.sensors == self.sensors:
+            return scaled, present
+        # A product places the columns several times faster than indexing does.
+        return scaled @ torch.eye(len(self.sensors))[columns], present
 
     def restore(self, x: Tensor) -> Windows:
         """Scaled readings of all these sensors, in their own units again."""
