@@ -2,18 +2,21 @@
 
 import json
 import os
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
+from statistics import median
+from threading import Event, Thread
 
 import numpy as np
 import pandas as pd
 
-from scripts.server import LOOPBACK, Server, ServerError, answers, free_ports
+from scripts.server import LOOPBACK, PATIENCE_SECONDS, ServerError, free_ports
+from vestige.api import Vestige
 from vestige.data.simulator import WINDOW, Site
+from vestige.serving.server import run
 
 STORE = Path("demo-store").resolve()
 # Name: (machines, readings of each, whether only the latest window is asked for).
@@ -32,14 +35,14 @@ def readings(machines: int, steps: int) -> pd.DataFrame:
     return table.assign(series=np.arange(machines).repeat(steps))
 
 
-def fastest(call: Callable[[], object]) -> str:
-    """Of at least three calls, and as many as fit in two seconds."""
+def cpu_time(call: Callable[[], object]) -> str:
+    """The median of at least three calls, and of as many as fit in a second."""
     times: list[float] = []
-    while len(times) < 3 or sum(times) < 2:
-        start = time.perf_counter()
+    while len(times) < 3 or sum(times) < 1:
+        start = time.process_time()
         call()
-        times.append(time.perf_counter() - start)
-    return f"{1000 * min(times):,.0f} ms"
+        times.append(time.process_time() - start)
+    return f"{1000 * median(times):,.0f} ms"
 
 
 def post(port: int, body: str, kind: str, latest: bool) -> None:
@@ -57,20 +60,21 @@ def main() -> None:
     import mlflow  # after Vestige has switched its telemetry off
 
     model, (port,) = mlflow.pyfunc.load_model("models:/vestige@champion"), free_ports(1)
-    command = ["vestige", "serve", f"--port={port}", f"--store={STORE}"]
+    # In this process, so that one clock counts both the client's work and the server's.
+    started = Event()
+    arguments = Vestige(STORE), LOOPBACK, port, None, 8_000_000, lambda _: started.set()
+    Thread(target=run, args=arguments, daemon=True).start()
+    if not started.wait(PATIENCE_SECONDS):
+        raise ServerError("The server did not start.")
     print("| Request | Rows | HTTP, CSV | HTTP, JSON | Registry model |\n|---|---|---|---|---|")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Server(command, port, Path(folder), lambda: answers(port, "/health")),
-    ):
-        for name, (machines, steps, latest) in REQUESTS.items():
-            table = readings(machines, steps)
-            calls: list[Callable[[], object]] = [
-                partial(post, port, table.to_csv(index=False), "text/csv", latest),
-                partial(post, port, json.dumps(table.to_dict("list")), "application/json", latest),
-                partial(model.predict, table, {"latest": latest}),
-            ]
-            print(f"| {name} | {len(table):,} | {' | '.join(map(fastest, calls))} |", flush=True)
+    for name, (machines, steps, latest) in REQUESTS.items():
+        table = readings(machines, steps)
+        calls: list[Callable[[], object]] = [
+            partial(post, port, table.to_csv(index=False), "text/csv", latest),
+            partial(post, port, json.dumps(table.to_dict("list")), "application/json", latest),
+            partial(model.predict, table, {"latest": latest}),
+        ]
+        print(f"| {name} | {len(table):,} | {' | '.join(map(cpu_time, calls))} |", flush=True)
 
 
 if __name__ == "__main__":
