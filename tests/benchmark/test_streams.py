@@ -50,6 +50,9 @@ def test_a_turbofan_task_is_ten_whole_engines(tmp_path):
     assert_disjoint(*stream.train, stream.test[0])
     with pytest.raises(InputError, match="no classes"):
         five_tasks(engines, "variable", "growing", 0)
+    for cut in (drifting_splits, person_splits):
+        with pytest.raises(InputError, match="need classes"):
+            cut(engines, 0)
 
 
 def test_unseen_combinations_are_unseen(data):

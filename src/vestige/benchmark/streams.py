@@ -98,6 +98,7 @@ def five_tasks(data: PublicData, sensors: str, classes: str, seed: int) -> Strea
 
 def drifting_splits(data: PublicData, seed: int) -> Stream:
     """Ten splits of 3 to 5 classes, which slide through all the classes. All are tested."""
+    _require_classes(data)
     rng = np.random.default_rng(seed)
     pool, test = pool_and_test(data, rng)
     classes = rng.permutation(np.unique(pool.truth))
@@ -116,6 +117,7 @@ def drifting_splits(data: PublicData, seed: int) -> Stream:
 
 def person_splits(data: PublicData, seed: int) -> Stream:
     """One person's recordings, one after the other. The last third of each is tested."""
+    _require_classes(data)
     windows = data.windows
     if windows.starts is None or windows.groups is None:
         raise InputError("This data set does not say when a window was recorded. Use dsads.")
@@ -127,6 +129,11 @@ def person_splits(data: PublicData, seed: int) -> Stream:
     require(len(rows) >= SPLITS, f"{SPLITS} splits")
     cuts = pairwise(np.linspace(0, len(rows), SPLITS + 1).astype(int))
     return Stream([windows.rows(rows[a:b]) for a, b in cuts], [windows.rows(own & ~early)] * SPLITS)
+
+
+def _require_classes(data: PublicData) -> None:
+    if data.windows.truth.dtype.kind == "f":
+        raise InputError("The ten splits need classes, and this target is a number. Use dsads.")
 
 
 def require(enough: bool, purpose: str) -> None:
