@@ -87,8 +87,8 @@ class Registry:
         client, name = self.client, self.name
         self._experiment = client.get_experiment_by_name(name)
         self._model = _unless("RESOURCE_DOES_NOT_EXIST", lambda: client.get_registered_model(name))
-        for found in filter(None, (self._experiment, self._model)):
-            if found.tags.get(STORE) != self.state.id:
+        for found in (self._experiment, self._model):
+            if found is not None and found.tags.get(STORE) != self.state.id:
                 raise self._refusal("belongs to another store or project")
         known = set(map(version_key, self.state.versions))
         self.versions: dict[str, ModelVersion] = {}
