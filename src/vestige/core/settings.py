@@ -58,7 +58,7 @@ class SolverSettings(Record):
     conditioning: Conditioning = "graph"
     features: int = Field(default=1500, ge=1, le=50_000, description="Most features that it reads.")
     width: int = Field(default=128, ge=1, le=4096, description="Units in a hidden layer.")
-    steps: int = Field(default=300, ge=1, le=1_000_000, description="Training steps.")
+    steps: int = Field(default=200, ge=1, le=1_000_000, description="Training steps.")
     batch: int = Field(default=128, ge=1, le=8192, description="Samples in a step.")
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     sensor_dropout: float = Field(

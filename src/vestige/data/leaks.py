@@ -52,6 +52,8 @@ def _pair_off(values: Array, truth: Array) -> pd.DataFrame:
 
 def _is_code(readings: Array, codes: Array, problem: Problem) -> bool:
     """Whether (windows, steps) readings end in one value for each class, too often for chance."""
+    if len(np.unique(readings[:, -1])) > len(np.unique(codes)) + (1 - AGREEMENT) * len(codes):
+        return False  # as most sensors do, before the slower checks
     pairs = _pair_off(readings[:, -1], codes)
     counts = pairs["n"].to_numpy()
     # A pair seen a few times proves nothing: a quantised sensor repeats, and windows overlap.

@@ -37,7 +37,9 @@ def _commit(lineup: Lineup) -> Manifest:
         if objection is not None:
             return _quarantined(state, manifest.arrivals[0], objection)
         is_overtaken = manifest.replaces not in (None, state.champion)
-        return state if lineup.is_settled or is_overtaken else _with_version(state, lineup, manifest)
+        return (
+            state if lineup.is_settled or is_overtaken else _with_version(state, lineup, manifest)
+        )
 
     versions = [v for v in store.change(committed).live_versions if v.model == manifest.model]
     return manifest.replace(version=versions[-1].number if versions else None)
