@@ -19,12 +19,12 @@ def publish_in_turn(store: Store, settings: Settings, manifest: Manifest) -> Man
     for arrival in manifest.arrivals:
         alone = manifest.replace(arrivals=[arrival], rebuild=False)
         try:
-            run_step("validate", store, settings, alone)
-        except InputError as error:
-            task = store.state().batch(arrival).task
-            log.warning("Batch %s of task %r failed: %s", arrival, task, error)
-        else:
-            run_step("publish", store, settings, alone)
+            for name in ("validate", "publish"):
+                run_step(name, store, settings, alone)
             valid.append(arrival)
+        except InputError as error:
+            if (batch := store.state().batch(arrival)).status != "failed":
+                raise
+            log.warning("Batch %s of task %r failed: %s", batch.id, batch.task, error)
     result = run_step("publish", store, settings, manifest.replace(arrivals=()))
     return result.replace(arrivals=valid)
