@@ -1,6 +1,5 @@
 """The table of commands, and how their errors reach the user."""
 
-import gc
 import logging
 import os
 import sys
@@ -23,6 +22,7 @@ from vestige.cli import (
     setup,
 )
 from vestige.core.errors import VestigeError
+from vestige.core.garbage import collect_garbage_rarely
 from vestige.core.progress import progress_on
 
 # These modules import nothing slow until a command runs.
@@ -68,7 +68,7 @@ def build_app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    gc.set_threshold(200_000)  # at its default, the collector takes a quarter of the imports' time
+    collect_garbage_rarely()
     handler, log = logging.StreamHandler(), logging.getLogger("vestige")
     handler.setFormatter(logging.Formatter("Warning: %(message)s"))
     log.handlers, log.propagate = [handler], False

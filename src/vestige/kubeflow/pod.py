@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from vestige.core.errors import InputError, ServiceError, VestigeError
+from vestige.core.garbage import collect_garbage_rarely
 from vestige.kubeflow.claims import lift
 from vestige.steps.failure import reason_of
 from vestige.steps.handover import hand_over, mean_scores, take_over, where_it_arose
 from vestige.steps.manifest import Manifest
-from vestige.steps.process import collect_garbage_rarely, run_step
+from vestige.steps.process import run_step
 from vestige.store.settling import settings_for
 from vestige.store.state import State
 from vestige.store.store import Store, WithdrawnError

@@ -5,16 +5,16 @@ import sys
 from functools import partial
 
 from vestige.core.errors import InputError, VestigeError
+from vestige.core.garbage import collect_garbage_rarely
 from vestige.core.settings import Settings
 from vestige.methods.registry import method_of
 from vestige.stages.project import HANDOVERS, Project
-from vestige.stages.publishing import publish_in_turn
 from vestige.stages.report import report
 from vestige.stages.survey import arrivals, survey
 from vestige.steps.failure import reason_of
 from vestige.steps.handover import hand_over, take_over, where_it_arose
 from vestige.steps.manifest import Manifest
-from vestige.steps.process import collect_garbage_rarely, run_step
+from vestige.steps.process import run_step
 
 STAGES = (
     "validate",
@@ -27,7 +27,6 @@ STAGES = (
     "report",
     "mirror",
 )
-OWN_STEPS = {"publish": publish_in_turn, "report": report}
 
 
 def run_stage(project: Project, name: str) -> None:
@@ -38,7 +37,7 @@ def run_stage(project: Project, name: str) -> None:
         manifest = Manifest(arrivals=arrivals(store, store.state()))
     if name == "replay":
         manifest = manifest.replace(rebuild=_rebuilds(project, settings))
-    step = OWN_STEPS.get(name) or partial(run_step, name)
+    step = report if name == "report" else partial(run_step, name)
     # An experiment reuses the manifests of other runs, so none says that it is one.
     result = step(store, settings, manifest.replace(experiment=project.is_experiment))
     (HANDOVERS / f"{name}.json").write_text(hand_over(result.replace(experiment=False)) + "\n")

@@ -28,6 +28,10 @@ def reason_of(error: Exception) -> str:
     return str(error) if isinstance(error, VestigeError) else f"A {type(error).__name__} arose."
 
 
+def warn_of_failure(batch: Batch, error: Exception) -> None:
+    log.warning("Batch %s of task %r failed: %s", batch.id, batch.task, reason_of(error))
+
+
 def for_open_arrivals(
     store: Store, manifest: Manifest, work: Callable[[Batch], Result]
 ) -> tuple[Manifest, dict[str, Result]]:
@@ -53,6 +57,6 @@ def for_open_arrivals(
                     raise error from None
             if len(manifest.arrivals) == 1:
                 raise
-            log.warning("Batch %s of task %r failed: %s", batch.id, batch.task, reason_of(error))
+            warn_of_failure(batch, error)
             failed.add(batch.id)
     return manifest.replace(arrivals=[b for b in manifest.arrivals if b not in failed]), results

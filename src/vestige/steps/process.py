@@ -1,7 +1,5 @@
 """A step as a process of its own, as KFP and DVC run it. Most of its time goes on imports."""
 
-import atexit
-import gc
 from importlib import import_module
 
 from vestige.core.settings import Settings
@@ -10,12 +8,6 @@ from vestige.store.store import Store
 
 # These do nothing without an arrival, so a rebuild need not import them.
 FOR_ARRIVALS = ("validate", "memorize", "retain")
-
-
-def collect_garbage_rarely() -> None:
-    """Python would search torch's many objects again and again, and once more at exit."""
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
 
 
 def run_step(name: str, store: Store, settings: Settings, manifest: Manifest) -> Manifest:

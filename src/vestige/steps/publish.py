@@ -1,11 +1,14 @@
 """Step 6: pass each arrival through the gate, and commit its memory with the new version."""
 
+from vestige.core.errors import InputError
 from vestige.core.scores import Evaluation
 from vestige.core.settings import Settings
 from vestige.scoring.gate import harmful
 from vestige.steps.evaluate import evaluated
+from vestige.steps.failure import warn_of_failure
 from vestige.steps.lineup import Lineup, on_current_lineup
 from vestige.steps.manifest import Kept, Manifest
+from vestige.steps.validate import validate
 from vestige.store.receipts import now
 from vestige.store.state import State, Version, present
 from vestige.store.store import Store, WithdrawnError
@@ -15,19 +18,29 @@ def publish(store: Store, settings: Settings, manifest: Manifest) -> Manifest:
     """Arrivals are judged and committed one at a time, each as a version of its own."""
     if manifest.experiment:
         return manifest
+    valid = []
     for arrival in manifest.arrivals:
-        if arrival in manifest.memories or manifest.accept:
-            _commit(store, settings, manifest.replace(arrivals=[arrival], rebuild=False))
+        try:
+            if arrival in manifest.memories or manifest.accept:
+                _commit(store, settings, manifest.replace(arrivals=[arrival], rebuild=False))
+            valid.append(arrival)
+        except InputError as error:
+            batch = store.state().batch(arrival)
+            if batch.status != "failed" or len(manifest.arrivals) == 1:
+                raise
+            warn_of_failure(batch, error)
     result = _commit(store, settings, manifest.replace(arrivals=()))
     if len(manifest.arrivals) == 1:
         batch = store.state().batch(manifest.arrivals[0])
         if batch.status in {"forgotten", "expired"}:
             raise WithdrawnError(f"Batch {batch.id} was {batch.status} before it was learned.")
-    return result.replace(arrivals=manifest.arrivals)
+    return result.replace(arrivals=valid)
 
 
 @on_current_lineup
 def _commit(lineup: Lineup) -> Manifest:
+    # Batches may have been learned since this one was validated, and it must agree with those too.
+    validate(lineup.store, lineup.settings, lineup.manifest)
     store, manifest = lineup.store, evaluated(lineup)
     objection = _objection(lineup, manifest)
 
