@@ -65,8 +65,16 @@ class SolverSettings(Record):
         default=0.3, ge=0, le=0.5, description="Mean share of hidden sensors."
     )
     fast_share: float = Field(
-        default=0.85, ge=0, le=1, description="Weight of the fast memory against the solver."
+        default=0.9, ge=0, le=1, description="Weight of the fast memory against the solver."
     )
+
+
+USUAL_SOLVER: dict[Problem, SolverSettings] = {
+    "classification": SolverSettings(),
+    "regression": SolverSettings(
+        features=200, width=64, steps=500, learning_rate=0.007, fast_share=0.5
+    ),
+}
 
 
 class GateSettings(Record):
@@ -115,9 +123,16 @@ class Settings(Record):
     tracking: TrackingSettings = TrackingSettings()
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
-        """These settings with some, nested by section, replaced."""
+        """These settings with some, nested by section, replaced.
+
+        Another problem starts from its own usual solver.
+        """
         try:
-            return self.model_validate(merge(self.model_dump(), changes))
+            changed = self.model_validate(merge(self.model_dump(), changes))
+            if (problem := changed.data.problem) != self.data.problem:
+                usual = {"solver": USUAL_SOLVER[problem].model_dump()}
+                return self.model_validate(merge(merge(self.model_dump(), usual), changes))
+            return changed
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise InputError(f"Bad setting. {'; '.join(faults)}.") from None

@@ -166,7 +166,7 @@ def _filter_features(z: Tensor) -> list[Tensor]:
 def _responses(filters: Tensor, z: Tensor, dilation: int, stride: int = 1) -> Tensor:
     """(filters, windows, sensors, places). One large product is faster than many small ones."""
     taps = z.unfold(-1, z.shape[-1] - 8 * dilation, dilation).movedim(2, 0)[..., ::stride]
-    return (filters @ taps.flatten(1)).unflatten(1, taps.shape[1:])
+    return (filters @ taps.flatten(1)).view(-1, *taps.shape[1:])
 
 
 def _detail_features(z: Tensor) -> Tensor:

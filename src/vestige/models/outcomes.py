@@ -17,7 +17,7 @@ LEVELS = 16
 FEWEST_IN_LEVEL = 4
 COVERAGE = 0.9
 # The probabilities that give the best mean are too soft for an interval, which would cover 98%.
-INTERVAL_SHARPNESS = 1.45
+INTERVAL_SHARPNESS = 1.5
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,8 @@ class Outcomes:
     def values(self) -> Array:
         return np.array(self.classes or self.levels)
 
-    def decode(self, probabilities: Tensor) -> Prediction:
+    def decode(self, probabilities: Tensor, shift: Tensor | None = None) -> Prediction:
+        """`shift` moves each window's target and its interval, within the span."""
         shares = probabilities.double().numpy()
         shares /= shares.sum(1, keepdims=True)
         if self.classes:
@@ -85,6 +86,13 @@ class Outcomes:
         sharp, tail = shares**INTERVAL_SHARPNESS, (1 - COVERAGE) / 2
         sharp /= sharp.sum(1, keepdims=True)
         low, high = self._quantile(sharp, tail), self._quantile(sharp, 1 - tail)
+        if shift is not None:
+            # An end that has reached the span stays there, as many targets may lie at a cap.
+            mean = np.clip(mean + shift.numpy(), *self.span)
+            low, high = (
+                np.where(np.isin(end, self.span), end, np.clip(end + shift.numpy(), *self.span))
+                for end in (low, high)
+            )
         interval = np.stack([np.minimum(low, mean), np.maximum(high, mean)], 1)
         return Prediction(mean, interval=interval)
 

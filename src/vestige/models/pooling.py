@@ -102,8 +102,8 @@ def pool(
         for task in sorted({task for task, _ in batches if task})
     }
     halves = means.clamp(-LARGEST, LARGEST).half(), errors.half(), factors.half()
-    rest = relevance, trust, prior, caution, strangeness, views
-    return FastMemory(layout, outcomes, centre, scale, *halves, *rest)
+    trusted = relevance, trust, prior, caution, strangeness
+    return FastMemory(layout, outcomes, centre, scale, *halves, *trusted, views)
 
 
 def _factors(

@@ -16,6 +16,7 @@ WINDOWS_PER_DIRECTION = 4  # more directions than that would begin to span singl
 PRIOR_WINDOWS = 4
 FLOOR_SHARE = 0.05  # of a feature's whole variance, added to its within-class variance
 MOST_ROWS_FOR_BASIS = 4000
+HALF_EMPHASIS = 0.25
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ class ClassStatistics:
         scale = _within_class_scale(layout, means, residuals, counts, average)
         residuals /= scale
         redundancy = _redundancy(residuals, labels, recordings, counts)
-        basis, codes = _principal_directions(residuals, counts[labels] > TINY_CLASS, counts, rank)
+        emphasis = _emphasis((means - average) / scale, counts, redundancy)
+        basis, codes = _principal_directions(residuals, emphasis, labels, counts, rank)
         left = residuals.addmm_(codes, basis, alpha=-1).square_()
         shared = (1 - basis.square().sum(0)).clamp(min=FLOOR_SHARE)
         own = _class_sums(left, labels, len(counts))
@@ -146,16 +148,25 @@ def _redundancy(residuals: Tensor, labels: Tensor, recordings: Tensor, counts: T
     return ((1 / counts[cells[0]]) @ sums / len(counts)).clamp(min=1)
 
 
+def _emphasis(offsets: Tensor, counts: Tensor, redundancy: Tensor) -> Tensor:
+    """The few directions are best spent on features that tell the classes apart."""
+    beyond_chance = (counts @ offsets.square() - redundancy * (len(counts) - 1)) / counts.sum()
+    relevance = beyond_chance.clamp(min=1e-3)
+    return (relevance / (relevance + HALF_EMPHASIS)).sqrt()
+
+
 def _principal_directions(
-    residuals: Tensor, usable: Tensor, counts: Tensor, most: int
+    residuals: Tensor, emphasis: Tensor, labels: Tensor, counts: Tensor, most: int
 ) -> tuple[Tensor, Tensor]:
     """A (rank, features) basis, and every window's code in it."""
-    rows = usable.nonzero()[:, 0]
+    rows = (counts[labels] > TINY_CLASS).nonzero()[:, 0]
     freedom = len(rows) - int((counts > TINY_CLASS).sum())
     rank = min(most, freedom // WINDOWS_PER_DIRECTION, residuals.shape[1] // 2)
     if rank == 0:
         return residuals[:0].clone(), residuals[:, :0].clone()
     sample = residuals[rows[:: -(-len(rows) // MOST_ROWS_FOR_BASIS)]].clamp_(-6, 6)
-    directions = torch.svd_lowrank(sample, min(rank + 10, *sample.shape), niter=2)[2][:, :rank]
-    sizes = (sample @ directions).square().mean(0).sqrt().clamp(min=1e-3)
-    return sizes[:, None] * directions.T, (residuals @ directions / sizes).clamp(-8, 8)
+    axes = torch.svd_lowrank(sample * emphasis, min(rank + 10, *sample.shape), niter=2)[2]
+    directions = axes[:, :rank] * emphasis[:, None]
+    scores = sample @ directions
+    sizes = scores.square().mean(0).sqrt().clamp(min=1e-3)
+    return (scores / sizes).T @ sample / len(sample), (residuals @ directions / sizes).clamp(-8, 8)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from vestige.core.settings import MemorySettings
-from vestige.models.statistics import PRIOR_WINDOWS, TINY_CLASS
+from vestige.models.statistics import PRIOR_WINDOWS, TINY_CLASS, WINDOWS_PER_DIRECTION
 from vestige.models.training import Adam, restored, train, weights_of
 
 HIDDEN = 96
@@ -38,6 +38,7 @@ class CodeGenerator:
         latent_means, latent_spreads: (classes, latent).
         noise: (classes, rank) what the decoder leaves unexplained.
         learned: (classes,) 0 for a class that is too small for the VAE, whose codes are noise.
+        shapes: (classes, rank, rank) the root of each class's covariance, which the VAE is spared.
     """
 
     decoder: dict[str, Tensor]
@@ -45,6 +46,7 @@ class CodeGenerator:
     latent_spreads: Tensor
     noise: Tensor
     learned: Tensor
+    shapes: Tensor
 
     @classmethod
     def fit(
@@ -54,8 +56,9 @@ class CodeGenerator:
         learned = ((counts > TINY_CLASS) & (rank > 0)).float()
         if rank == 0:
             nothing = torch.zeros(classes, 0)
-            return cls({}, nothing, nothing, nothing, learned)
-        usable = learned[labels] > 0
+            return cls({}, nothing, nothing, nothing, learned, torch.zeros(classes, 0, 0))
+        shapes = _shapes(codes, labels, counts)
+        codes, usable = _reshaped(codes, labels, shapes.inverse()), learned[labels] > 0
         codes, condition = codes[usable].to(device), torch.eye(classes)[labels[usable]].to(device)
         encoder, decoder = _network(rank + classes, 2 * latent), _network(latent + classes, rank)
         vae = nn.ModuleList([encoder, decoder]).to(device)
@@ -83,7 +86,7 @@ class CodeGenerator:
             means = by_class(z)
             spreads = (by_class(z.square()) - means.square()).clamp(min=0).sqrt()
             noise = torch.where(learned[:, None] > 0, by_class(errors).sqrt(), 1)
-        return cls(weights_of(decoder), means, spreads, noise, learned)
+        return cls(weights_of(decoder), means, spreads, noise, learned, shapes)
 
     def sample(self, labels: Tensor) -> Tensor:
         """(len(labels), rank) codes."""
@@ -93,9 +96,28 @@ class CodeGenerator:
         spreads = self.latent_spreads[labels]
         z = self.latent_means[labels] + spreads * torch.randn_like(spreads)
         decoded: Tensor = self._decoder(torch.cat([z, torch.eye(len(self.learned))[labels]], 1))
-        return self.learned[labels, None] * decoded + noise
+        return _reshaped(self.learned[labels, None] * decoded + noise, labels, self.shapes)
 
     @cached_property
     def _decoder(self) -> nn.Module:
         classes, latent = self.latent_means.shape
         return restored(lambda: _network(latent + classes, self.noise.shape[1]), self.decoder)
+
+
+def _shapes(codes: Tensor, labels: Tensor, counts: Tensor) -> Tensor:
+    """Each class gets only as many of the leading directions as cannot span its windows."""
+    shapes = torch.eye(codes.shape[1]).repeat(len(counts), 1, 1)
+    for label, count in enumerate(counts):
+        own = codes[labels == label, : int(count) // WINDOWS_PER_DIRECTION]
+        size = own.shape[1]
+        covariance = (own.T @ own + PRIOR_WINDOWS * torch.eye(size)) / (count + PRIOR_WINDOWS)
+        values, vectors = torch.linalg.eigh(covariance)
+        shapes[label, :size, :size] = (vectors * values.clamp(min=1e-4).sqrt()) @ vectors.T
+    return shapes
+
+
+def _reshaped(codes: Tensor, labels: Tensor, shapes: Tensor) -> Tensor:
+    result = torch.empty_like(codes)
+    for label, shape in enumerate(shapes):
+        result[labels == label] = codes[labels == label] @ shape
+    return result

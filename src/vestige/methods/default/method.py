@@ -57,6 +57,5 @@ class DefaultMethod(Method[FeatureMemory, FeatureModel]):
         if set(layout.sensors).isdisjoint(model.fast.layout.sensors):
             return None
         labels = memory.draw_labels(REHEARSED, REHEARSED_PER_CLASS)
-        probabilities = model.probabilities(layout, model.fast.head(layout), memory.sample(labels))
         truth = memory.statistics.outcomes.values[labels.numpy()]
-        return truth, model.fast.outcomes.decode(probabilities)
+        return truth, model.answer(layout, memory.sample(labels))

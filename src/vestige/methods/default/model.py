@@ -17,7 +17,6 @@ from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
 
 ROWS_AT_ONCE = 256
-LEAST_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,7 @@ class FeatureModel:
 
     def predict(self, windows: Windows, task: str | None = None) -> Prediction:
         probabilities = torch.empty(len(windows), len(self.fast.outcomes))
+        shifts = torch.empty(len(windows)).double()
         has_readings = ~np.isnan(np.fmax.reduce(windows.x, axis=1))
         patterns, members = np.unique(has_readings, axis=0, return_inverse=True)
         for number, pattern in enumerate(patterns):
@@ -35,22 +35,26 @@ class FeatureModel:
             for start in range(0, len(rows), ROWS_AT_ONCE):
                 chunk = rows[start : start + ROWS_AT_ONCE]
                 features = layout.features(windows.rows(chunk))
-                probabilities[chunk] = self.probabilities(layout, head, features)
-        return self._spelled_for(task).decode(probabilities)
+                probabilities[chunk], shifts[chunk] = self._mixed(layout, head, features)
+        return self._spelled_for(task).decode(probabilities, shifts)
 
-    def probabilities(self, layout: Layout, head: Head, features: Tensor) -> Tensor:
-        fast, deep = head(features).log_softmax(1), self.solver.scores(layout, features)
+    def answer(self, layout: Layout, features: Tensor) -> Prediction:
+        """For features of unknown origin."""
+        return self.fast.outcomes.decode(*self._mixed(layout, self.fast.head(layout), features))
+
+    def _mixed(self, layout: Layout, head: Head, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The outcomes' probabilities, and how far the solver moves a target from their mean."""
+        fast, deep = head(features).log_softmax(1), self.solver.outputs(layout, features)
         share, outcomes = self.solver.settings.fast_share, self.fast.outcomes
         if deep is None:
-            return fast.exp()
+            return fast.exp(), torch.zeros(len(fast)).double()
         if outcomes.levels:
-            regridded = deep.exp() @ outcomes.encode(self.solver.outcomes.values)
-            deep = (regridded + LEAST_PROBABILITY).log()
-        else:
-            # The solver has no opinion on a class that an update taught after it was trained.
-            known = self.solver.outcomes.positions(outcomes.classes)
-            deep = torch.where(known >= 0, deep[:, known], deep.amax(1, keepdim=True))
-        return deep.lerp(fast, share).softmax(1)
+            mean = fast.double().softmax(1) @ torch.from_numpy(outcomes.values)
+            return fast.exp(), (1 - share) * (deep[:, 0] - mean)
+        # The solver has no opinion on a class that an update taught after it was trained.
+        known = self.solver.outcomes.positions(outcomes.classes)
+        deep = torch.where(known >= 0, deep[:, known], deep.amax(1, keepdim=True))
+        return deep.lerp(fast, share).softmax(1), torch.zeros(len(fast)).double()
 
     @cached_property
     def _reader(self) -> Callable[[tuple[str, ...], str | None], tuple[Layout, Head]]:

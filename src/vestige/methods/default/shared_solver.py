@@ -20,7 +20,7 @@ from vestige.models.training import Adam, restored, train, weights_of
 
 EMBEDDING = 8
 LIMIT = 5  # spreads from the centre
-LEAST_GAIN = 0.25
+LEAST_GAIN = 0.1
 NOISE = 0.5
 SMOOTHING = 0.05
 
@@ -52,30 +52,34 @@ class SharedSolver:
         network = self._build().to(device)
         first, second = self.layout.owners[:, self.columns].to(device)
         size, dropout = self.settings.batch, self.settings.sensor_dropout
+        middle, reach = self._target_scale
+        levels = ((torch.tensor(self.outcomes.levels).double() - middle) / reach).float().to(device)
 
         def loss() -> Tensor:
-            x, has, sensors, targets = pile.draw(size)
+            x, has, sensors, targets = pile.draw(size, filled=bool(self.outcomes.classes))
             hidden_share = 2 * dropout * torch.rand(size, 1, device=device)
             kept = sensors * (torch.rand_like(sensors) >= hidden_share)
             sensors = torch.where(kept.any(1, keepdim=True), kept, sensors)
             has *= sensors.index_select(1, first).mul_(sensors.index_select(1, second))
             scores = network(self._weigh(x, has), sensors)
-            smoothing = SMOOTHING if self.outcomes.classes else 0.0
-            return nn.functional.cross_entropy(scores, targets, label_smoothing=smoothing)
+            if self.outcomes.levels:
+                return nn.functional.mse_loss(scores[:, 0], targets @ levels)
+            return nn.functional.cross_entropy(scores, targets, label_smoothing=SMOOTHING)
 
         optimiser = Adam(network, self.settings.learning_rate)
         train(network, loss, [optimiser], self.settings.steps, "Training the solver")
         return replace(self, weights=weights_of(network))
 
-    def scores(self, layout: Layout, features: Tensor) -> Tensor | None:
-        """(windows, outcomes) log probabilities, or None if it reads none of these features."""
+    def outputs(self, layout: Layout, features: Tensor) -> Tensor | None:
+        """Each window's log probabilities or its target. None if it reads none of the features."""
         source, target = self.match(layout)
         if not len(source):
             return None
         x, has = torch.zeros(len(features), len(self.columns)), torch.zeros(1, len(self.columns))
         x[:, target], has[0, target] = self.standardise(features[:, source], target), 1
         scores: Tensor = self._network(self._weigh(x, has), self.present(layout)[None])
-        return scores.log_softmax(1)
+        middle, reach = self._target_scale
+        return middle + reach * scores.double() if self.outcomes.levels else scores.log_softmax(1)
 
     def match(self, layout: Layout) -> tuple[Tensor, Tensor]:
         """The columns of `layout` that this solver reads, and their places in its input."""
@@ -90,6 +94,12 @@ class SharedSolver:
     def present(self, layout: Layout) -> Tensor:
         return (layout.positions(self.layout.sensors) >= 0).float()
 
+    @property
+    def _target_scale(self) -> tuple[float, float]:
+        """The middle of the targets' span, and half its length."""
+        low, high = self.outcomes.span or (0.0, 0.0)
+        return (low + high) / 2, (high - low) / 2 or 1.0
+
     def _weigh(self, x: Tensor, has: Tensor) -> Tensor:
         """Few sensors drive the network as hard as many."""
         gain = self.gain.to(x.device)
@@ -99,7 +109,9 @@ class SharedSolver:
     def _build(self) -> Solver:
         settings = self.settings
         told = build_conditioning(settings.conditioning, len(self.layout.sensors), EMBEDDING)
-        core = MlpCore(len(self.columns), told.size, settings.width, len(self.outcomes))
+        core = MlpCore(
+            len(self.columns), told.size, settings.width, len(self.outcomes.classes) or 1
+        )
         return Solver(told, core)
 
     @cached_property
@@ -149,15 +161,15 @@ class _Pile:
         fields = x, torch.cat(targets), torch.repeat_interleave(sizes), has, sensors, *kin, chances
         return cls(*(each.to(device) for each in (*fields, order)))
 
-    def draw(self, size: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def draw(self, size: int, *, filled: bool) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Inputs, which of them are there, their sensors, and their targets.
 
-        A sample's absent sensors are filled from another of the same outcome. Otherwise the
-        solver would read a task's classes off its combination of sensors.
+        If `filled`, a sample's absent sensors come from another of the same outcome. Otherwise
+        the solver would read a task's classes off its combination of sensors.
         """
         rows = torch.multinomial(self.chances, size, replacement=True)
         offsets = torch.rand(size, device=rows.device) * self.kin_count[rows]
-        donors = self.order[self.kin_start[rows] + offsets.long()]
+        donors = self.order[self.kin_start[rows] + offsets.long()] if filled else rows
         own, other = self.origins[rows], self.origins[donors]
         has = self.has.index_select(0, own)
         x = self.x.index_select(0, rows).addcmul_(1 - has, self.x.index_select(0, donors))
