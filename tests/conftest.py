@@ -6,6 +6,7 @@ pytest_plugins = [
     "fixtures.isolation",
     "fixtures.customers",
     "fixtures.kubernetes",
+    "fixtures.public",
     "fixtures.servers",
 ]
 

@@ -1,6 +1,5 @@
 """Fixtures for the input layer."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,15 +11,6 @@ import pytest
 from vestige.core.reading import Reading
 from vestige.core.settings import DataSettings
 from vestige.data.delivery import Delivery, read_delivery, read_frame
-
-
-@pytest.fixture(scope="session")
-def public_data() -> Path:
-    folder = Path(__file__).resolve().parents[3] / "shared" / "data"
-    if not folder.is_dir():
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("The public data sets are not in ../shared/data.")
-    return folder
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Runs the commands of docs/tutorial.md, on the real files if VESTIGE_CMAPSS names their folder."""
+"""Runs the commands of docs/tutorial.md, on the real files or else on simulated ones."""
 
 import gzip
 import json
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fixtures.public import PUBLIC_DATA
 from fixtures.requirements import require_program
 from scripts.server import REPOSITORY, free_ports
 from tutorial.engines import write_fleet
@@ -52,10 +53,10 @@ def run(script: str, folder: Path) -> int:
 
 def test_from_raw_files_to_a_served_model(tmp_path):
     require_program("curl", "Install the package curl.")
-    real = os.environ.get("VESTIGE_CMAPSS")
+    real = PUBLIC_DATA.is_dir()
     for name, conditions in FLEETS.items():
         if real:
-            copy_fleet(Path(real), tmp_path, name)
+            copy_fleet(PUBLIC_DATA / "cmapss", tmp_path, name)
         else:
             write_fleet(tmp_path, name, conditions)
     script = script_of((REPOSITORY / "docs/tutorial.md").read_text())
