@@ -3,7 +3,6 @@
 import resource
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from multiprocessing import get_context
 from statistics import fmean, median
 
@@ -12,7 +11,6 @@ from benchmarks.streams import scratch_store
 from vestige.data.simulator import Site
 from vestige.steps.manifest import Manifest
 from vestige.steps.memorize import memorize
-from vestige.store.state import State
 
 USUAL = {"windows": 450, "sensors": 30}
 SIZES = {
@@ -47,9 +45,12 @@ def five_hundred_tasks(seed: int) -> dict[str, float]:
     with scratch_store("classification") as vestige:
         store, settings = vestige.store, vestige.settings
         arrivals = [vestige.submit(site.arrays(120), site.name).id for site in earlier]
-        for batch, kept in memorize(store, settings, Manifest(arrivals=arrivals)).memories.items():
-            learned = {"status": "learned", "memory": kept.memory, "summary": kept.summary}
-            store.change(partial(State.changing, batch=batch, **learned))
+        kept = memorize(store, settings, Manifest(arrivals=arrivals)).memories
+        learned = [
+            b.replace(status="learned", memory=kept[b.id].memory, summary=kept[b.id].summary)
+            for b in store.state().batches
+        ]
+        store.change(lambda state: state.replace(batches=learned))
         arrival = seconds(vestige.learn, last.arrays(120), last.name)
         scores = [vestige.evaluate(site.arrays(200, part=1), site.name) for site in sites]
     recalls = defaultdict(list)

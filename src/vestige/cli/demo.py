@@ -31,14 +31,14 @@ def demo(
     store
         Where to keep the result. It is a store for simulated tasks only.
     """
-    from vestige.data.simulator import WINDOW, Site
+    from vestige.data.simulator import WINDOW, early_faults
     from vestige.steps.admit import Offer, admit
 
     if not Store(store).exists():
         Vestige.init(store, "classification", {"data": {"window": WINDOW}}, simulated=True)
     with changing(store, changes) as vestige, tempfile.TemporaryDirectory() as folder:
         forgotten = vestige.store.state().forgotten_tasks
-        sites = [site for site in map(Site, range(1, tasks + 1)) if site.name not in forgotten]
+        sites = [site for site in early_faults(tasks) if site.name not in forgotten]
         say(f"{len(sites)} pump sites send their data, each with its own sensors and faults.\n")
         arrivals = []
         for site in sites:

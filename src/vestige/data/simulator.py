@@ -33,7 +33,12 @@ MACHINES = 8
 
 @dataclass(frozen=True)
 class Site:
-    """One customer of the simulated fleet. `pool` is the number of sensors in the whole fleet."""
+    """One customer of the simulated fleet.
+
+    Attributes:
+        pool: The number of sensors in the whole fleet.
+        severity: How far a fault has come. Under 1, faults are harder to tell apart.
+    """
 
     number: int
     problem: Problem = "classification"
@@ -41,6 +46,7 @@ class Site:
     pool: int = len(SENSORS)
     sensor_share: float = 0.6
     faults: int = 4
+    severity: float = 1.0
 
     @property
     def name(self) -> str:
@@ -56,7 +62,10 @@ class Site:
         machine = np.arange(windows) * MACHINES // windows
         if self.problem == "classification":
             states = known[np.arange(windows) % len(known)]
-            severity, y = random.uniform(0.5, 1.2, windows), np.array(STATES)[states]
+            severity, y = (
+                self.severity * random.uniform(0.5, 1.2, windows),
+                np.array(STATES)[states],
+            )
         else:
             states, y = np.ones(windows, int), random.uniform(0, LONGEST_LIFE, windows)
             severity = 3 * (1 - y / LONGEST_LIFE) ** 1.5
@@ -78,6 +87,11 @@ class Site:
             0, "series", np.char.add("run-", np.arange(windows).astype(str)).repeat(WINDOW)
         )
         return table.assign(label=arrays["y"].repeat(WINDOW))
+
+
+def early_faults(tasks: int) -> list[Site]:
+    """The fleet of the demo, whose faults are faint enough for there to be errors."""
+    return [Site(number, severity=0.6) for number in range(1, tasks + 1)]
 
 
 def _responses(sensors: Array) -> tuple[Array, Array]:

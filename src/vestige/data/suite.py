@@ -143,7 +143,9 @@ def _suite() -> tuple[Any, Any]:
     # Imported here because it takes seconds, and a batch that cannot be read never needs it.
     import great_expectations as gx
     from great_expectations.data_context.types import base
-    from great_expectations.expectations.core import ExpectColumnValuesToBeBetween
+    from great_expectations.expectations.core.expect_column_values_to_be_between import (
+        ExpectColumnValuesToBeBetween,
+    )
 
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
     config = base.DataContextConfig(

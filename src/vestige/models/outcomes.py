@@ -76,8 +76,7 @@ class Outcomes:
     def values(self) -> Array:
         return np.array(self.classes or self.levels)
 
-    def decode(self, probabilities: Tensor, shift: Tensor | None = None) -> Prediction:
-        """`shift` moves each window's target and its interval, within the span."""
+    def decode(self, probabilities: Tensor) -> Prediction:
         shares = probabilities.double().numpy()
         shares /= shares.sum(1, keepdims=True)
         if self.classes:
@@ -86,15 +85,16 @@ class Outcomes:
         sharp, tail = shares**INTERVAL_SHARPNESS, (1 - COVERAGE) / 2
         sharp /= sharp.sum(1, keepdims=True)
         low, high = self._quantile(sharp, tail), self._quantile(sharp, 1 - tail)
-        if shift is not None:
-            # An end that has reached the span stays there, as many targets may lie at a cap.
-            mean = np.clip(mean + shift.numpy(), *self.span)
-            low, high = (
-                np.where(np.isin(end, self.span), end, np.clip(end + shift.numpy(), *self.span))
-                for end in (low, high)
-            )
-        interval = np.stack([np.minimum(low, mean), np.maximum(high, mean)], 1)
-        return Prediction(mean, interval=interval)
+        return _with_interval(mean, low, high)
+
+    def shifted(self, prediction: Prediction, shift: Array) -> Prediction:
+        """Each target and its interval, moved within the span."""
+        if prediction.interval is None:
+            return prediction
+        (lowest, highest), ends = self.span, prediction.interval.T
+        # An end that has reached the span stays there, as many targets may lie at a cap.
+        ends = np.where(np.isin(ends, self.span), ends, (ends + shift).clip(lowest, highest))
+        return _with_interval((prediction.values + shift).clip(lowest, highest), *ends)
 
     def _quantile(self, shares: Array, share: float) -> Array:
         """Each level spreads evenly up to the midpoints, and the outer ones reach the span."""
@@ -106,3 +106,8 @@ class Outcomes:
         if share < 0.5:
             return np.where(passed[:, 0] < 1, self.span[0], inner)
         return np.where(passed[:, -1] > 0, self.span[1], inner)
+
+
+def _with_interval(values: Array, low: Array, high: Array) -> Prediction:
+    interval = np.stack([np.minimum(low, values), np.maximum(high, values)], 1)
+    return Prediction(values, interval=interval)

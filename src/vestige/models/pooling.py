@@ -101,9 +101,21 @@ def pool(
         task: _view(task, batches, parts, departures, scale, diversity)
         for task in sorted({task for task, _ in batches if task})
     }
-    halves = means.clamp(-LARGEST, LARGEST).half(), errors.half(), factors.half()
-    trusted = relevance, trust, prior, caution, strangeness
-    return FastMemory(layout, outcomes, centre, scale, *halves, *trusted, views)
+    return FastMemory(
+        layout=layout,
+        outcomes=outcomes,
+        centre=centre,
+        scale=scale,
+        means=means.clamp(-LARGEST, LARGEST).half(),
+        mean_errors=errors.half(),
+        factors=factors.half(),
+        relevance=relevance,
+        trust=trust,
+        prior=prior,
+        caution=caution,
+        strangeness=strangeness,
+        tasks=views,
+    )
 
 
 def _factors(

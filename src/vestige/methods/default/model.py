@@ -36,11 +36,13 @@ class FeatureModel:
                 chunk = rows[start : start + ROWS_AT_ONCE]
                 features = layout.features(windows.rows(chunk))
                 probabilities[chunk], shifts[chunk] = self._mixed(layout, head, features)
-        return self._spelled_for(task).decode(probabilities, shifts)
+        outcomes = self._spelled_for(task)
+        return outcomes.shifted(outcomes.decode(probabilities), shifts.numpy())
 
     def answer(self, layout: Layout, features: Tensor) -> Prediction:
         """For features of unknown origin."""
-        return self.fast.outcomes.decode(*self._mixed(layout, self.fast.head(layout), features))
+        probabilities, shifts = self._mixed(layout, self.fast.head(layout), features)
+        return self.fast.outcomes.shifted(self.fast.outcomes.decode(probabilities), shifts.numpy())
 
     def _mixed(self, layout: Layout, head: Head, features: Tensor) -> tuple[Tensor, Tensor]:
         """The outcomes' probabilities, and how far the solver moves a target from their mean."""
