@@ -70,3 +70,11 @@ def test_a_score_is_kept_only_when_it_is_recorded(vestige):
     assert vestige.store.state() == before
     score = vestige.evaluate(fresh, "a", record=True)
     assert vestige.status().tasks[0].recorded == {1: score}
+
+
+def test_a_batch_that_reverses_a_target_is_quarantined(tmp_path):
+    vestige = new_store(tmp_path, "regression")
+    vestige.learn(task(1, problem="regression"), "a")
+    arrays = task(1, 300, part=1, problem="regression")
+    batch = vestige.learn({**arrays, "y": 100 - arrays["y"]}, "reversed").batch
+    assert "makes task 'a' clearly worse" in batch.reason

@@ -18,31 +18,39 @@ def uninformative(summary: Summary, settings: GateSettings) -> str | None:
 
 
 def harmful(
-    before: Evaluation, after: Evaluation, tasks: Mapping[str, str], settings: GateSettings
+    before: Evaluation,
+    after: Evaluation,
+    past: Mapping[str, tuple[str, int]],
+    settings: GateSettings,
 ) -> str | None:
-    """How the new model is clearly worse on a past batch, if it is. `tasks` is by batch."""
+    """How the new model is clearly worse on a past batch, if it is.
+
+    `past` has each batch's task and its number of real windows.
+    """
     for batch, old in before.batches.items():
-        new = after.batches.get(batch)
-        if new is not None and (harm := _harm(old, new, settings)):
-            return f"it makes task {tasks[batch]!r} clearly worse: {harm} (estimated)"
+        if (new := after.batches.get(batch)) is None:
+            continue
+        task, windows = past[batch]
+        if harm := _harm(old, new, min(windows, new.windows), settings):
+            return f"it makes task {task!r} clearly worse: {harm} (estimated)"
     return None
 
 
-def _harm(old: Score, new: Score, settings: GateSettings) -> str | None:
+def _harm(old: Score, new: Score, windows: int, settings: GateSettings) -> str | None:
+    """Samples of a small batch tell no more than its few `windows` did."""
     if old.metric == "rmse":
-        noise = new.value * math.sqrt(2 / new.windows)
-        allowed = settings.rmse_rise / 100 * (old.spread or math.inf) + noise
+        allowed = (old.spread or math.inf) * (settings.rmse_rise / 100 + math.sqrt(2 / windows))
     else:
-        allowed = settings.error_rise + _noise(new.value, new.windows)
+        allowed = settings.error_rise + _noise(new.value, windows)
     if new.value - old.value > allowed:
         return f"{old.show()} becomes {new.show()}"
     for name, recall in old.recall.items():
-        now = new.recall[name]
-        if recall - now > settings.recall_drop + _noise(now, sum(new.confusion[name].values())):
+        now, share = new.recall[name], sum(new.confusion[name].values()) / new.windows
+        if recall - now > settings.recall_drop + _noise(now, share * windows):
             return f"the recall of {name!r} falls from {recall:.0f}% to {now:.0f}%"
     return None
 
 
-def _noise(percent: float, windows: int) -> float:
+def _noise(percent: float, windows: float) -> float:
     """Two standard errors of a percentage."""
     return 2 * math.sqrt(percent * (100 - percent) / windows)

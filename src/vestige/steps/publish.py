@@ -71,8 +71,8 @@ def _objection(lineup: Lineup, manifest: Manifest) -> Kept | None:
         lineup.store.read_record(Evaluation, present(ref))
         for ref in (lineup.base.evaluation, manifest.evaluation)
     )
-    tasks = {batch.id: batch.task for batch in lineup.members}
-    harm = harmful(before, after, tasks, lineup.settings.gate)
+    past = {batch.id: (batch.task, batch.windows) for batch in lineup.members}
+    harm = harmful(before, after, past, lineup.settings.gate)
     return None if harm is None else kept.replace(objection=harm)
 
 
