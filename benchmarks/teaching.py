@@ -19,7 +19,8 @@ def teaching(name: str, data: Path | None, seed: int) -> dict[str, float]:
     """Each store lacks a few classes. Each of those is taught to a copy of it, by task 1."""
     stream, rows = stream_of(name, data, seed), []
     first, test = stream.train[0], stream.test[0]
-    classes = np.random.default_rng(seed).permutation(np.unique(first.truth))
+    rng = np.random.default_rng(seed)
+    classes = rng.permutation(np.unique(first.truth))
     for unknown in np.array_split(classes, -(-len(classes) // CLASSES_AT_ONCE)):
         others = arrays_of(test.rows(~np.isin(test.truth, unknown)))
         with scratch_store("classification") as vestige:
@@ -30,7 +31,9 @@ def teaching(name: str, data: Path | None, seed: int) -> dict[str, float]:
             for label in unknown:
                 with tempfile.TemporaryDirectory() as folder:
                     copy = Vestige(shutil.copytree(vestige.store.address, Path(folder, "store")))
-                    examples = first.rows(np.flatnonzero(first.truth == label)[:TAUGHT])
+                    examples = first.rows(
+                        rng.permutation(np.flatnonzero(first.truth == label))[:TAUGHT]
+                    )
                     update = seconds(copy.update, arrays_of(examples), "0")
                     new = copy.evaluate(arrays_of(test.rows(test.truth == label)), "0")
                     loss = copy.evaluate(others, "0").value - before

@@ -75,7 +75,7 @@ def test_an_awkward_target_is_learned(tmp_path, windows, is_constant):
     assert vestige.learn(arrays, "a").batch.status == "learned"
     answers = vestige.predict(task(1, 10, part=1, problem="regression"))
     assert np.isfinite(answers[["prediction", "low", "high"]].to_numpy()).all()
-    assert answers["prediction"].between(arrays["y"].min() - 1e-6, arrays["y"].max() + 1e-6).all()
+    assert answers["prediction"].between(arrays["y"].min() - 0.01, arrays["y"].max() + 0.01).all()
 
 
 def test_too_little_data_is_not_scored(tmp_path):

@@ -111,7 +111,7 @@ def _facts(
         for sensor, (departure, width) in ranges.compare(profile_of(judged), known).items():
             stop = familiar.any() and departure > ranges.FAR
             facts.loc[sensor, "departure" if stop else "drift"] = departure
-            facts.loc[sensor, "narrowing"] = 1 / max(width, 1e-9)
+            facts.loc[sensor, "narrowing"] = familiar.any() / max(width, 1e-9)
     return facts.reset_index(drop=True)
 
 
