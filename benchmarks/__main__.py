@@ -1,5 +1,6 @@
 """`python -m benchmarks SUITE` prints each figure's mean over the seeds, as a Markdown table."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
@@ -9,14 +10,15 @@ import torch
 from cyclopts import Parameter, run
 from threadpoolctl import threadpool_limits
 
-from benchmarks import ablation, commands, peers, promises, scale, teaching
+from benchmarks import ablation, accuracy, commands, promises, scale, speed, teaching
 from benchmarks.streams import STREAMS
 
 Figures = dict[str, float]
 ON_STREAMS: dict[str, tuple[Callable[[str, Path | None, int], Figures], tuple[str, ...]]] = {
+    "accuracy": (accuracy.accuracy, STREAMS),
     "promises": (promises.promises, STREAMS),
     "ablation": (ablation.ablation, STREAMS),
-    "peers": (peers.peers, STREAMS),
+    "speed": (speed.speed, STREAMS),
     "teaching": (teaching.teaching, ("dsads",)),
     "commands": (commands.commands, ("dsads",)),
 }
@@ -39,6 +41,7 @@ def main(
     """Measure the default method. Without `--data`, the public data sets are downloaded."""
     torch.set_num_threads(1)
     threadpool_limits(1)
+    logging.getLogger("vestige").setLevel(logging.ERROR)
     if suite in SIMULATED:
         columns = {"simulated": [SIMULATED[suite](seed) for seed in seeds]}
     elif suite in ON_STREAMS:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from torch import Tensor
 
-from benchmarks.streams import problem_of, stream_of
+from benchmarks.streams import problem_of, stream_of, thinned
 from vestige.benchmark.arrivals import error_of, task_name
 from vestige.core.settings import Settings
 from vestige.core.windows import Windows
@@ -21,8 +21,6 @@ from vestige.methods.default.shared_solver import SharedSolver
 from vestige.models.runtime import reproducible
 from vestige.models.statistics import ClassStatistics
 from vestige.steps.memorize import remember
-
-TESTED = 750
 
 
 def ablation(name: str, data: Path | None, seed: int) -> dict[str, float]:
@@ -54,7 +52,7 @@ def ablation(name: str, data: Path | None, seed: int) -> dict[str, float]:
         "... and without conditioning": _with_share(bare, 0),
         "... and real data for replay": _with_share(real, 0),
     }
-    tests = [test.rows(slice(None, None, -(-len(test) // TESTED))) for test in stream.test]
+    tests = [thinned(test) for test in stream.test]
     return {
         variant: fmean(error_of(model, test, task_name(i)) for i, test in enumerate(tests))
         for variant, model in variants.items()

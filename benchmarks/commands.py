@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 
@@ -16,7 +15,7 @@ LARGE_TABLE = 16_000  # windows, or a million rows
 
 
 def commands(name: str, data: Path | None, seed: int) -> dict[str, float]:
-    """Seconds on the clock, and the peak memory of any one command on the stream."""
+    """Processor seconds, and the peak memory of any one command on the stream."""
     stream = stream_of(name, data, seed)
     files = {f"t{i}": windows for i, windows in enumerate(stream.train)}
     files |= {"test": stream.test[0], "few": stream.test[0].rows(slice(10))}
@@ -55,10 +54,10 @@ def commands(name: str, data: Path | None, seed: int) -> dict[str, float]:
 
 
 def _run(command: str, folder: str) -> tuple[float, float]:
-    arguments, start = [sys.executable, "-m", "vestige", *command.split()], perf_counter()
+    arguments = [sys.executable, "-m", "vestige", *command.split()]
     own = {k: v for k, v in os.environ.items() if k not in {"MLFLOW_TRACKING_URI", "VESTIGE_STORE"}}
     process = subprocess.Popen(arguments, cwd=folder, env=own, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(status, arguments)
-    return perf_counter() - start, usage.ru_maxrss / 1e6
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6

@@ -17,17 +17,21 @@ from vestige.data.public.catalog import load_public
 
 STREAMS = ("dsads", "har", "fd001", "dsads-people")
 CLASSES_SHOWN = 12
+MOST_TESTED = 750
 
 public = cache(load_public)
 
 
-def stream_of(name: str, data: Path | None, seed: int) -> Stream:
+def stream_of(name: str, data: Path | None, seed: int, sensors: str = "variable") -> Stream:
+    """With `fixed` sensors, the same windows have them all."""
     if name == "dsads-people":
-        return _one_person_a_task(public("dsads", data).windows, np.random.default_rng(seed))
-    return five_tasks(public(name, data), "variable", "fixed", seed)
+        return _one_person_a_task(
+            public("dsads", data).windows, sensors, np.random.default_rng(seed)
+        )
+    return five_tasks(public(name, data), sensors, "fixed", seed)
 
 
-def _one_person_a_task(windows: Windows, rng: np.random.Generator) -> Stream:
+def _one_person_a_task(windows: Windows, sensors: str, rng: np.random.Generator) -> Stream:
     """Each labels some activities in their first quarter, and does them all in the second half."""
     assert windows.groups is not None
     assert windows.starts is not None
@@ -35,12 +39,17 @@ def _one_person_a_task(windows: Windows, rng: np.random.Generator) -> Stream:
     people, classes = rng.permutation(np.unique(windows.groups)), np.unique(windows.truth)
     train, test = [], []
     for person, kept in zip(people, sensor_combinations(windows.sensors, TASKS, rng), strict=False):
-        own = windows.rows(windows.groups == person).keep(kept)
+        own = windows.rows(windows.groups == person)
+        own = own.keep(kept) if sensors == "variable" else own
         starts = windows.starts[windows.groups == person]
         shown = np.isin(own.truth, rng.permutation(classes)[:CLASSES_SHOWN])
         train.append(own.rows(shown & (starts <= quarter)))
         test.append(own.rows(starts > half))
     return Stream(train, test)
+
+
+def thinned(test: Windows) -> Windows:
+    return test.rows(slice(None, None, -(-len(test) // MOST_TESTED)))
 
 
 def problem_of(windows: Windows) -> Problem:

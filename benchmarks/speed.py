@@ -2,35 +2,34 @@
 
 from pathlib import Path
 from statistics import median
+from time import process_time
 
 import numpy as np
-from aeon.classification.convolution_based import MiniRocketClassifier
-from aeon.regression.convolution_based import MiniRocketRegressor
 
 from benchmarks.clock import seconds
+from benchmarks.rocket import Rocket
 from benchmarks.streams import arrays_of, problem_of, scratch_store, stream_of
 from vestige.benchmark.recipe_time import recipe_seconds
-from vestige.core.windows import Array, Windows
 
-PREDICTED = 1000
+PREDICTED = 1000  # so that seconds in all are milliseconds a window
 
 
-def peers(name: str, data: Path | None, seed: int) -> dict[str, float]:
+def speed(name: str, data: Path | None, seed: int) -> dict[str, float]:
     """Medians over tasks 2 to 5. The first task pays for imports and compilation on both sides."""
     stream, rows = stream_of(name, data, seed), []
     problem = problem_of(stream.train[0])
-    rocket = MiniRocketRegressor if problem == "regression" else MiniRocketClassifier
     with scratch_store(problem) as vestige:
         for place, (train, test) in enumerate(zip(stream.train, stream.test, strict=True)):
-            task, peer = f"task {place}", rocket(random_state=0)
+            task, start = f"task {place}", process_time()
+            peer, fit = Rocket([train]), process_time() - start
             query = test.rows(np.arange(PREDICTED) % len(test))
             rows.append(
                 {
                     "arrival s": seconds(vestige.learn, arrays_of(train), task),
-                    "MiniRocket fit s": seconds(peer.fit, _scaled(train, train), train.truth),
+                    "MiniRocket fit s": fit,
                     "predict ms": seconds(vestige.predict, arrays_of(query)),
                     "predict with task ms": seconds(vestige.predict, arrays_of(query), task),
-                    "MiniRocket predict ms": seconds(peer.predict, _scaled(query, train)),
+                    "MiniRocket predict ms": seconds(peer.predict, query),
                 }
             )
     found = {key: median(row[key] for row in rows[1:]) for key in rows[0]}
@@ -41,8 +40,3 @@ def peers(name: str, data: Path | None, seed: int) -> dict[str, float]:
         "arrival / MiniRocket fit": found["arrival s"] / found["MiniRocket fit s"],
         "MiniRocket predict / slower predict": found["MiniRocket predict ms"] / slower,
     }
-
-
-def _scaled(windows: Windows, reference: Windows) -> Array:
-    scores = (windows.x - reference.x.mean((0, 1))) / (reference.x.std((0, 1)) + 1e-9)
-    return np.ascontiguousarray(scores.transpose(0, 2, 1))
