@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
+from fixtures.arrivals import bucket_content
 from fixtures.stores import champion_scores, files_of, named, new_store, store_of, task
-from scripts import services
 from vestige.core.errors import InputError, StoreError
 
 
@@ -46,12 +46,9 @@ def test_no_old_version_of_an_object_survives_on_s3(s3_url, s3_service, without_
     vestige = store_of(s3_url, "a", "b", "c")
     memory = vestige.store.state().batches_of("b")[0].memory
     vestige.forget("b")
-    client, bucket = services.connect(s3_service), s3_url.split("/")[2]
-    versions = client.list_object_versions(Bucket=bucket)["Versions"]
-    assert not [v for v in versions if memory.key in v["Key"] or "inbox" in v["Key"]]
-    for version in versions:
-        found = client.get_object(Bucket=bucket, Key=version["Key"], VersionId=version["VersionId"])
-        assert memory.digest.encode() not in found["Body"].read()
+    content = bucket_content(s3_service, s3_url)
+    assert not [key for key, _ in content if memory.key in key or "inbox" in key]
+    assert not [key for key, data in content if memory.digest.encode() in data]
     np.testing.assert_array_equal(champion_scores(vestige), without_b)
     assert vestige.verify() == []
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import torch
 
+from fixtures.arrivals import bucket_content
 from fixtures.markers import MARKERS, plant, traces, traces_under
 from fixtures.stores import named, new_store, rows, saved, task
-from scripts import services
 from vestige.api import Vestige
 from vestige.core.errors import InputError
 from vestige.methods.default import memory as memory_module
@@ -42,16 +42,10 @@ def test_markers_are_found_nowhere_after_learning(tmp_path):
 
 @pytest.mark.integration
 def test_markers_of_a_failed_batch_leave_a_versioned_bucket_with_the_sweep(s3_url, s3_service):
-    vestige, client = new_store(s3_url), services.connect(s3_service)
+    vestige = new_store(s3_url)
 
     def found():
-        bucket = s3_url.split("/")[2]
-        versions = client.list_object_versions(Bucket=bucket)["Versions"]
-        objects = (
-            client.get_object(Bucket=bucket, Key=v["Key"], VersionId=v["VersionId"])
-            for v in versions
-        )
-        return traces(b"".join(each["Body"].read() for each in objects))
+        return traces(b"".join(data for _, data in bucket_content(s3_service, s3_url)))
 
     arrays = named("a")
     wrong_unit = marked({**arrays, "x": 1000 * arrays["x"]})
