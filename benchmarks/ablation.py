@@ -12,8 +12,7 @@ from vestige.benchmark.arrivals import error_of, task_name
 from vestige.core.settings import Settings
 from vestige.core.windows import Windows
 from vestige.methods.contract import Remembered
-from vestige.methods.default.calibration import Memories
-from vestige.methods.default.memory import FeatureMemory
+from vestige.methods.default.memory import FeatureMemory, Memories
 from vestige.methods.default.method import DefaultMethod
 from vestige.methods.default.model import FeatureModel
 from vestige.methods.default.replay import Replay, Samples

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from vestige.api import Vestige
 from vestige.benchmark.streams import TASKS, Stream, five_tasks, sensor_combinations
-from vestige.core.settings import Problem, merge
+from vestige.core.settings import Problem
 from vestige.core.windows import Array, Windows
 from vestige.data.public.catalog import load_public
 
@@ -63,7 +62,7 @@ def arrays_of(windows: Windows) -> dict[str, Array]:
 
 
 @contextmanager
-def scratch_store(problem: Problem, **settings: Any) -> Iterator[Vestige]:
+def scratch_store(problem: Problem) -> Iterator[Vestige]:
     """A temporary store with default settings and no MLflow mirror."""
     with tempfile.TemporaryDirectory() as folder:
-        yield Vestige.init(folder, problem, merge({"tracking": {"enabled": False}}, settings))
+        yield Vestige.init(folder, problem, {"tracking": {"enabled": False}})

@@ -87,8 +87,9 @@ class Outcomes:
         low, high = self._quantile(sharp, tail), self._quantile(sharp, 1 - tail)
         return _with_interval(mean, low, high)
 
-    def shifted(self, prediction: Prediction, shift: Array) -> Prediction:
-        """Each target and its interval, moved within the span."""
+    def decode_shifted(self, probabilities: Tensor, shifts: Tensor) -> Prediction:
+        """Like `decode`, with each target and its interval moved within the span."""
+        prediction, shift = self.decode(probabilities), shifts.numpy()
         if prediction.interval is None:
             return prediction
         (lowest, highest), ends = self.span, prediction.interval.T

@@ -1,16 +1,13 @@
 """How sure the fast memory may be of a task that it has not seen."""
 
-from collections.abc import Sequence
 from statistics import geometric_mean
 
 import torch
 
-from vestige.methods.contract import Remembered
-from vestige.methods.default.memory import FeatureMemory
+from vestige.methods.default.memory import Memories
 from vestige.models.fast_memory import FastMemory, best_temperature
 from vestige.models.pooling import pool
 
-Memories = Sequence[Remembered[FeatureMemory]]
 FOLDS = 3
 MOST_MEMORIES = 9
 SAMPLES = 100

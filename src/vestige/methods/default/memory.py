@@ -1,6 +1,7 @@
 """What the default method keeps of a batch: class statistics, a VAE and a labeller."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -12,6 +13,7 @@ from torch import Tensor
 from vestige.core.prediction import Prediction
 from vestige.core.settings import Settings
 from vestige.core.windows import Array, Windows
+from vestige.methods.contract import Remembered
 from vestige.models.fast_memory import Head, best_temperature
 from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
@@ -87,6 +89,9 @@ class FeatureMemory:
 
     def _standardised(self, features: Tensor) -> Array:
         return features.sub_(self.statistics.centre).div_(self.statistics.scale).numpy()
+
+
+Memories = Sequence[Remembered[FeatureMemory]]
 
 
 def _recordings(windows: Windows, labels: Tensor) -> Tensor:

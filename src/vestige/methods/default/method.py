@@ -4,8 +4,8 @@ from vestige.core.bundle import Bundle
 from vestige.core.prediction import Prediction
 from vestige.core.windows import Array, Windows
 from vestige.methods.contract import Method, Trial
-from vestige.methods.default.calibration import Memories, pooled, strangeness_of
-from vestige.methods.default.memory import FeatureMemory
+from vestige.methods.default.calibration import pooled, strangeness_of
+from vestige.methods.default.memory import FeatureMemory, Memories
 from vestige.methods.default.model import FeatureModel
 from vestige.methods.default.replay import Replay, draw_replay
 from vestige.methods.default.shared_solver import SharedSolver

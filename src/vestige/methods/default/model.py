@@ -36,13 +36,12 @@ class FeatureModel:
                 chunk = rows[start : start + ROWS_AT_ONCE]
                 features = layout.features(windows.rows(chunk))
                 probabilities[chunk], shifts[chunk] = self._mixed(layout, head, features)
-        outcomes = self._spelled_for(task)
-        return outcomes.shifted(outcomes.decode(probabilities), shifts.numpy())
+        return self._spelled_for(task).decode_shifted(probabilities, shifts)
 
     def answer(self, layout: Layout, features: Tensor) -> Prediction:
         """For features of unknown origin."""
         probabilities, shifts = self._mixed(layout, self.fast.head(layout), features)
-        return self.fast.outcomes.shifted(self.fast.outcomes.decode(probabilities), shifts.numpy())
+        return self.fast.outcomes.decode_shifted(probabilities, shifts)
 
     def _mixed(self, layout: Layout, head: Head, features: Tensor) -> tuple[Tensor, Tensor]:
         """The outcomes' probabilities, and how far the solver moves a target from their mean."""

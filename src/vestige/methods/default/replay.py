@@ -1,7 +1,6 @@
 """Replay for the default method: kept as small codes, and decoded when the solver trains."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -9,8 +8,7 @@ from torch import Tensor
 
 from vestige.core.progress import track
 from vestige.core.settings import ReplaySettings
-from vestige.methods.contract import Remembered
-from vestige.methods.default.memory import FeatureMemory
+from vestige.methods.default.memory import Memories
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Replay:
     parts: tuple[Samples, ...]
 
 
-def draw_replay(memories: Sequence[Remembered[FeatureMemory]], settings: ReplaySettings) -> Replay:
+def draw_replay(memories: Memories, settings: ReplaySettings) -> Replay:
     """Every task gets the same share, which its batches divide by their size."""
     sizes = [float(each.memory.statistics.counts.sum()) for each in memories]
     task_sizes: Counter[str] = Counter()
