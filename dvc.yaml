@@ -1,7 +1,8 @@
 # No stage depends on a raw file, and no memory or model is an output: those stay in the store,
 # where a forget reaches them. The stages pass each other IDs and digests in .stages/.
 vars:
-  - stage: sh scripts/dvc-stage.sh
+  # `exec` leaves DVC as the script's parent under every shell, so that it finds DVC's Python.
+  - stage: exec sh scripts/dvc-stage.sh
 
 stages:
   survey:

@@ -68,7 +68,8 @@ class Clone:
 
     def dvc(self, *arguments, status=0, timeout=None):
         places = ["HOME", "TMPDIR", "DVC_SITE_CACHE_DIR", "DVC_GLOBAL_CONFIG_DIR"]
-        environment = dict.fromkeys(places, str(self.home))
+        # The shell that DVC takes under cron or in a container, whatever the tester's own is.
+        environment = dict.fromkeys(places, str(self.home)) | {"SHELL": "/bin/sh"}
         result = run("dvc", *arguments, folder=self.root, timeout=timeout, **environment)
         self.said += result.stdout
         assert bool(result.returncode) == bool(status), result.stdout
