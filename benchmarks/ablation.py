@@ -77,7 +77,9 @@ def _trained_on(model: FeatureModel, memories: Memories, tasks: Sequence[Windows
         batches.append(_RealFeatures(*(getattr(own, field.name) for field in fields(own))))
         parts.append(Samples(targets.argmax(1), own.layout.features(windows), targets))
     untrained = SharedSolver.untrained(model.fast, model.solver.settings)
-    return replace(model, solver=untrained.trained(batches, Replay(tuple(parts)), "cpu"))
+    return replace(
+        model, solver=untrained.trained(model.fast, batches, Replay(tuple(parts)), "cpu")
+    )
 
 
 def _with_share(model: FeatureModel, share: float) -> FeatureModel:

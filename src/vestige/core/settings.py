@@ -65,14 +65,14 @@ class SolverSettings(Record):
         default=0.3, ge=0, le=0.5, description="Mean share of hidden sensors."
     )
     fast_share: float = Field(
-        default=0.9, ge=0, le=1, description="Weight of the fast memory against the solver."
+        default=0.95, ge=0, le=1, description="Weight of the fast memory against the solver."
     )
 
 
 USUAL_SOLVER: dict[Problem, SolverSettings] = {
     "classification": SolverSettings(),
     "regression": SolverSettings(
-        features=200, width=64, steps=500, learning_rate=0.007, fast_share=0.5
+        features=200, width=64, steps=400, learning_rate=0.007, fast_share=0.6
     ),
 }
 

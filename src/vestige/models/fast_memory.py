@@ -11,6 +11,7 @@ from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
 
 MARGIN = 4  # how far beyond the outermost class mean a feature still counts
+USUAL_NOISE, LEAST_NOISE = 0.45, 0.05
 # Log odds for the classes that a task has shown. Where tasks are alike, that breaks ties. Where
 # they differ, those classes lie closer just because they were fitted to the task: that is undone.
 OWN_CLASS_BONUS, OWN_CLASS_FLATTERY = 1.2, 3.0
@@ -48,7 +49,7 @@ class FastMemory:
         means, mean_errors: (outcomes, features), the second as variances.
         factors: (rank, features) the correlated part of the spread, within and between tasks.
         relevance: (features,) variance between the classes, less what chance would give.
-        trust: (features,) the inverse of the uncorrelated variance that a feature is given.
+        trust: (features,) the inverse of the noise that a feature of the usual noise is given.
         prior: (outcomes,) log odds before any reading.
         caution: Raises the temperature. Fitted on windows that a trial fit did not see.
         strangeness: Raises it further, from 1, the worse tasks predict one another.
@@ -72,7 +73,11 @@ class FastMemory:
         """Log odds from the features of `layout`. Absent sensors are marginalised out."""
         located = self.layout.locate(layout)
         columns = located.clamp(min=0)
-        root_trust = self.trust[columns].sqrt() * (located >= 0)
+        factors = self.factors.index_select(1, columns).float()
+        left = (1 - factors.square().sum(0)).clamp(min=0)
+        # What the factors leave of a feature is its own noise, and little noise earns more trust.
+        trust = self.trust[columns] * (located >= 0) * USUAL_NOISE / (left + LEAST_NOISE)
+        root_trust = trust.sqrt()
         means, prior = self.means.float(), self.prior.clone()
         if (view := self.tasks.get(task or "")) is not None:
             rows = self.outcomes.positions(view.outcomes.classes)
@@ -82,13 +87,13 @@ class FastMemory:
             else:
                 means[:, view.columns] += view.shifts
         means = means[:, columns]
-        factors = self.factors[:, columns].float()
         weights = apply_precision(factors * root_trust, means * root_trust) * root_trust
         # A mean of few windows lies far from everything by noise alone. That is given back.
-        left = (1 - factors.square().sum(0)).clamp(min=0) * root_trust.square()
-        bias = (self.mean_errors[:, columns].float() @ left - (weights * means).sum(1)) / 2
+        bias = (
+            self.mean_errors[:, columns].float() @ (left * trust) - (weights * means).sum(1)
+        ) / 2
         temperature = self.caution * self.strangeness
-        temperature *= (1 + float(root_trust.square().sum())) ** 0.5
+        temperature *= (1 + float(trust.sum())) ** 0.5
         scale = self.scale[columns]
         return Head(
             self.centre[columns],

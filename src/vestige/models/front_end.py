@@ -26,7 +26,7 @@ DETAIL_COSINES = 12
 DETAIL_FILTERS = 32
 DETAIL_ENERGIES = 8
 DETAIL_DILATIONS = 6
-DETAIL_PLACES = 256  # a long window's filters are read at no more than twice this many steps
+DETAIL_PLACES = 256  # filters are read at every other step, or at about this many of a long window
 
 # A sensor's first features are in its own unit, and the very first is its spread.
 UNIT_WIDTH = 3 + len(QUANTILES) + COSINES // 2 + 3
@@ -153,39 +153,47 @@ def _sensor_features(readings: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
 def _filter_features(z: Tensor) -> list[Tensor]:
     """The energy and the asymmetry of each fixed filter's response, at each dilation."""
     steps = z.shape[-1]
-    padded = torch.nn.functional.pad(z, (0, max(0, 12 - steps)))
+    lines = _padded(z.movedim(-1, 0), 0, max(0, 12 - steps))
     parts = []
     for level, filters in enumerate(_filters(DILATIONS, FILTERS)):
         dilation = max(1, round((steps / 16) ** (level / (DILATIONS - 1))))
-        response = _responses(filters, padded, dilation)
-        size = _rms(response)[..., 0] + 1e-2
-        parts += [size.log(), response.abs().mul_(response).mean(-1) / size.square()]
+        response, size = _responses(filters, lines, dilation)
+        parts += [size.log(), response.abs().mul_(response).mean(1) / size.square()]
     return [part.movedim(0, -1) for part in parts]
 
 
-def _responses(filters: Tensor, z: Tensor, dilation: int, stride: int = 1) -> Tensor:
-    """(filters, windows, sensors, places). One large product is faster than many small ones."""
-    taps = z.unfold(-1, z.shape[-1] - 8 * dilation, dilation).movedim(2, 0)[..., ::stride]
-    return (filters @ taps.flatten(1)).view(-1, *taps.shape[1:])
+def _padded(lines: Tensor, before: int, after: int) -> Tensor:
+    return torch.nn.functional.pad(lines, (0, 0, 0, 0, before, after)).contiguous()
+
+
+def _responses(
+    filters: Tensor, lines: Tensor, dilation: int, stride: int = 1
+) -> tuple[Tensor, Tensor]:
+    """(steps, windows, sensors) to (filters, places, windows, sensors), and their size.
+
+    With time first, sums over the few places of a short window run at full speed.
+    """
+    taps = lines.unfold(0, len(lines) - 8 * dilation, dilation).movedim(-1, 1)[:, ::stride]
+    response = (filters @ taps.flatten(1)).view(-1, *taps.shape[1:])
+    return response, response.square().mean(1).sqrt_() + 1e-2
 
 
 def _detail_features(z: Tensor) -> Tensor:
     """(windows, sensors, DETAIL_WIDTH): the finer course, and how often many more filters fire."""
-    steps = z.shape[-1]
-    parts = [2 * z @ _time_bases(steps)[0][:, COSINES:]]
+    steps, lines = z.shape[-1], z.movedim(-1, 0).contiguous()
+    parts = [(2 * z @ _time_bases(steps)[0][:, COSINES:]).movedim(-1, 0)]
     thresholds = _scrambled(DETAIL_DILATIONS * DETAIL_FILTERS, 3).reshape(DETAIL_DILATIONS, -1)
     for level, filters in enumerate(_filters(DETAIL_DILATIONS, DETAIL_FILTERS)):
         dilation = max(1, round((steps / 9) ** (level / (DETAIL_DILATIONS - 1))))
-        reach = 8 * dilation
-        overhangs = level % 2 == 0 or 2 * reach > steps
-        padded = torch.nn.functional.pad(z, (reach // 2, reach // 2)) if overhangs else z
-        response = _responses(filters, padded, dilation, max(1, steps // DETAIL_PLACES))
-        size = _rms(response) + 1e-2
-        firing = response.sub_(thresholds[level, :, None, None, None] * size).sign_().mean(-1)
+        overhang = 4 * dilation
+        padded = (
+            _padded(lines, overhang, overhang) if level % 2 == 0 or 4 * overhang > steps else lines
+        )
+        response, size = _responses(filters, padded, dilation, max(2, steps // DETAIL_PLACES))
+        firing = response.sub_((thresholds[level, :, None, None] * size)[:, None]).sign_().mean(1)
         # `sign` turns NaN into 0, so the size brings an absent sensor's NaN back.
-        found = 2 * firing + 0 * size[..., 0], size[:DETAIL_ENERGIES, ..., 0].log()
-        parts += [part.movedim(0, -1) for part in found]
-    return torch.cat(parts, -1)
+        parts += [2 * firing + 0 * size, size[:DETAIL_ENERGIES].log()]
+    return torch.cat(parts).movedim(0, -1)
 
 
 def _pair_features(z: Tensor, slope: Tensor, spectrum: Tensor, pairs: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Gaussian algebra that the fast memories share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -27,25 +27,29 @@ def apply_precision(factors: Tensor, rows: Tensor) -> Tensor:
     return rows - factor_scores(factors, rows) @ factors
 
 
-def stack_factors(parts: Sequence[tuple[Tensor, Tensor]], width: int, most: int) -> Tensor:
-    """At most `most` factors for the sum of several low-rank covariances, strongest first.
+def stack_factors(
+    parts: Iterable[tuple[Tensor, Tensor]], shape: tuple[int, int], most: int
+) -> tuple[Tensor, Tensor]:
+    """At most `most` factors for a sum of low-rank covariances, strongest first, and its diagonal.
 
-    A part is its columns and its (rank, columns) factors. Past `most` in all, the sum is
-    sketched in one pass (Nyström), so the work grows only in step with the parts.
+    A part is its columns and its (rank, columns) factors, and `shape` is that of them all. Past
+    `most` rows, the sum is sketched in one pass (Nyström), so work grows in step with the parts.
     """
-    if sum(len(factors) for _, factors in parts) <= most:
+    rank, width = shape
+    if rank <= most:
         stacked = torch.cat(
             [torch.zeros(len(part), width).index_copy_(1, at, part) for at, part in parts]
         )
-        return stacked[stacked.square().sum(1).argsort(descending=True, stable=True)]
+        squares = stacked.square()
+        return stacked[squares.sum(1).argsort(descending=True, stable=True)], squares.sum(0)
     probes = torch.randn(width, most, generator=torch.Generator().manual_seed(0))
-    sketch = torch.zeros(width, most)
+    sketch, diagonal = torch.zeros(width, most), torch.zeros(width)
     for columns, factors in parts:
         sketch.index_add_(0, columns, factors.T @ (factors @ probes[columns]))
+        diagonal[columns] += factors.square().sum(0)
     values, vectors = torch.linalg.eigh((probes.T @ sketch).double())
     kept = (values > 1e-5 * values[-1]).nonzero()[:, 0].flip(0)
-    sketched: Tensor = (vectors[:, kept] / values[kept].sqrt()).float().T @ sketch.T
-    return sketched
+    return (vectors[:, kept] / values[kept].sqrt()).float().T @ sketch.T, diagonal
 
 
 def truncated(covariance: Tensor, rank: int) -> Tensor:

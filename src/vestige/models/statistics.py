@@ -64,7 +64,10 @@ class ClassStatistics:
         scale = _within_class_scale(layout, means, residuals, counts, average)
         residuals /= scale
         redundancy = _redundancy(residuals, labels, recordings, counts)
-        emphasis = _emphasis((means - average) / scale, counts, redundancy)
+        sizes = counts[:, None]
+        relevance = relevance_of((means - average) / scale, sizes, redundancy / sizes)
+        # The few directions are best spent on features that tell the classes apart.
+        emphasis = (relevance / (relevance + HALF_EMPHASIS)).sqrt()
         basis, codes = _principal_directions(residuals, emphasis, labels, counts, rank)
         left = residuals.addmm_(codes, basis, alpha=-1).square_()
         shared = (1 - basis.square().sum(0)).clamp(min=FLOOR_SHARE)
@@ -148,11 +151,11 @@ def _redundancy(residuals: Tensor, labels: Tensor, recordings: Tensor, counts: T
     return ((1 / counts[cells[0]]) @ sums / len(counts)).clamp(min=1)
 
 
-def _emphasis(offsets: Tensor, counts: Tensor, redundancy: Tensor) -> Tensor:
-    """The few directions are best spent on features that tell the classes apart."""
-    beyond_chance = (counts @ offsets.square() - redundancy * (len(counts) - 1)) / counts.sum()
-    relevance = beyond_chance.clamp(min=1e-3)
-    return (relevance / (relevance + HALF_EMPHASIS)).sqrt()
+def relevance_of(means: Tensor, weights: Tensor, errors: Tensor) -> Tensor:
+    """(features,) the variance between the classes, less what their means' `errors` would give."""
+    weights = weights / weights.sum(0)
+    offsets = means - (weights * means).sum(0)
+    return (weights * (offsets.square() - (1 - weights) * errors)).sum(0).clamp(min=1e-3)
 
 
 def _principal_directions(

@@ -39,6 +39,7 @@ class DefaultMethod(Method[FeatureMemory, FeatureModel]):
     ) -> FeatureModel:
         fast = pooled(memories, strangeness_of(memories))
         solver = SharedSolver.untrained(fast, self.settings.solver).trained(
+            fast,
             [each.memory.statistics for each in memories],
             unpack(Replay, replay),
             self.settings.compute.device,

@@ -12,6 +12,7 @@ from vestige.core.settings import SolverSettings
 from vestige.methods.default.replay import Replay
 from vestige.models.conditioning import build_conditioning
 from vestige.models.fast_memory import FastMemory
+from vestige.models.filling import Filler
 from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
 from vestige.models.solver import MlpCore, Solver
@@ -21,7 +22,7 @@ from vestige.models.training import Adam, restored, train, weights_of
 EMBEDDING = 8
 LIMIT = 5  # spreads from the centre
 LEAST_GAIN = 0.1
-NOISE = 0.5
+NOISE = 0.4
 SMOOTHING = 0.05
 
 
@@ -47,8 +48,10 @@ class SharedSolver:
         chosen = pooled.centre[columns], spread[columns], gain[columns]
         return cls(pooled.layout, pooled.outcomes, columns, *chosen, settings, {})
 
-    def trained(self, batches: Sequence[ClassStatistics], replay: Replay, device: str) -> Self:
-        pile = _Pile.of(self, batches, replay, device)
+    def trained(
+        self, pooled: FastMemory, batches: Sequence[ClassStatistics], replay: Replay, device: str
+    ) -> Self:
+        pile = _Pile.of(self, pooled, batches, replay, device)
         network = self._build().to(device)
         first, second = self.layout.owners[:, self.columns].to(device)
         size, dropout = self.settings.batch, self.settings.sensor_dropout
@@ -56,7 +59,7 @@ class SharedSolver:
         levels = ((torch.tensor(self.outcomes.levels).double() - middle) / reach).float().to(device)
 
         def loss() -> Tensor:
-            x, has, sensors, targets = pile.draw(size, filled=bool(self.outcomes.classes))
+            x, has, sensors, targets = pile.draw(size)
             hidden_share = 2 * dropout * torch.rand(size, 1, device=device)
             kept = sensors * (torch.rand_like(sensors) >= hidden_share)
             sensors = torch.where(kept.any(1, keepdim=True), kept, sensors)
@@ -87,7 +90,7 @@ class SharedSolver:
         target = (located >= 0).nonzero()[:, 0]
         return located[target], target
 
-    def standardise(self, features: Tensor, target: Tensor) -> Tensor:
+    def standardise(self, features: Tensor, target: Tensor | slice = slice(None)) -> Tensor:
         scores = (features - self.centre[target]).div_(self.spread[target])
         return scores.clamp_(-LIMIT, LIMIT).nan_to_num_()
 
@@ -121,57 +124,52 @@ class SharedSolver:
 
 @dataclass(frozen=True)
 class _Pile:
-    """All the replay, decoded into the solver's input and sorted by outcome."""
+    """All the replay, decoded into the solver's input, with every absent sensor filled in."""
 
     x: Tensor
     targets: Tensor
     origins: Tensor  # (samples,) the memory of each
     has: Tensor  # (memories, columns)
     sensors: Tensor  # (memories, sensors)
-    kin_start: Tensor  # (samples,) where the samples of the same outcome begin
-    kin_count: Tensor
     chances: Tensor
-    order: Tensor
 
     @classmethod
     def of(
-        cls, solver: SharedSolver, batches: Sequence[ClassStatistics], replay: Replay, device: str
+        cls,
+        solver: SharedSolver,
+        pooled: FastMemory,
+        batches: Sequence[ClassStatistics],
+        replay: Replay,
+        device: str,
     ) -> Self:
         sizes = torch.tensor([len(part.labels) for part in replay.parts])
-        x = torch.zeros(int(sizes.sum()), len(solver.columns))
+        x = torch.randn(int(sizes.sum()), len(solver.columns)).mul_(NOISE)
         has = torch.zeros(len(batches), len(solver.columns))
-        targets = []
+        filler, targets = Filler.of(pooled, solver.columns), []
         for i, (batch, part, rows) in enumerate(
             zip(batches, replay.parts, x.split(sizes.tolist()), strict=True)
         ):
             source, target = solver.match(batch.layout)
+            shares = solver.outcomes.encode(batch.outcomes.values)
             decoded = batch.decode(part.labels, part.codes.float(), source)
-            values = solver.standardise(decoded, target)
-            if solver.outcomes.classes:
-                values.add_(torch.randn_like(values), alpha=NOISE)
-            rows.index_copy_(1, target, values)
+            rows.add_(solver.standardise(filler.fill(decoded, target, shares[part.labels])))
             has[i, target] = 1
-            targets.append(part.targets.float() @ solver.outcomes.encode(batch.outcomes.values))
+            targets.append(part.targets.float() @ shares)
         outcome = torch.cat(targets).argmax(1)
-        order, counts = outcome.argsort(stable=True), outcome.bincount()
-        kin = (counts.cumsum(0) - counts)[outcome], counts[outcome]
         # A class that one task has is drawn as often as a class that all have.
-        chances = 1 / kin[1] if solver.outcomes.classes else torch.ones(len(x))
+        chances = 1 / outcome.bincount()[outcome] if solver.outcomes.classes else torch.ones(len(x))
         sensors = torch.stack([solver.present(batch.layout) for batch in batches])
-        fields = x, torch.cat(targets), torch.repeat_interleave(sizes), has, sensors, *kin, chances
-        return cls(*(each.to(device) for each in (*fields, order)))
+        fields = x, torch.cat(targets), torch.repeat_interleave(sizes), has, sensors, chances
+        return cls(*(each.to(device) for each in fields))
 
-    def draw(self, size: int, *, filled: bool) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def draw(self, size: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Inputs, which of them are there, their sensors, and their targets.
 
-        If `filled`, a sample's absent sensors come from another of the same outcome. Otherwise
-        the solver would read a task's classes off its combination of sensors.
+        A sample shows another's sensors beside its own. Otherwise the solver would read a task's
+        classes off its combination of sensors.
         """
-        rows = torch.multinomial(self.chances, size, replacement=True)
-        offsets = torch.rand(size, device=rows.device) * self.kin_count[rows]
-        donors = self.order[self.kin_start[rows] + offsets.long()] if filled else rows
-        own, other = self.origins[rows], self.origins[donors]
-        has = self.has.index_select(0, own)
-        x = self.x.index_select(0, rows).addcmul_(1 - has, self.x.index_select(0, donors))
+        rows, others = torch.multinomial(self.chances, 2 * size, replacement=True).chunk(2)
+        own, other = self.origins[rows], self.origins[others]
+        has = self.has.index_select(0, own).maximum(self.has.index_select(0, other))
         sensors = self.sensors[own].maximum(self.sensors[other])
-        return x, has.maximum(self.has.index_select(0, other)), sensors, self.targets[rows]
+        return self.x.index_select(0, rows), has, sensors, self.targets[rows]

@@ -1,0 +1,73 @@
+"""Batches with different sensors are pooled as if each had had them all."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vestige.core.settings import Settings
+from vestige.core.windows import Windows
+from vestige.methods.default.memory import FeatureMemory
+from vestige.models.filling import Filler
+from vestige.models.front_end import SENSOR_WIDTH
+from vestige.models.gaussian import stack_factors
+from vestige.models.pooling import pool
+from vestige.models.runtime import reproducible
+
+SETTINGS = Settings().changed({"memory": {"steps": 1, "rank": 8}})
+LEVEL = 2  # the place of a sensor's mean among its features
+
+
+def statistics_of(sensors, seed):
+    """Every sensor reads the same level, which is 0 or 3 by class, with a spread of 1."""
+    rng, labels = np.random.default_rng(seed), np.arange(300) % 2
+    levels = 3 * labels + rng.standard_normal(len(labels))
+    x = levels[:, None, None] + 0.3 * rng.standard_normal((len(labels), 16, len(sensors)))
+    windows = Windows(x.astype(np.float32), tuple(sensors), labels.astype(str))
+    with reproducible(seed, SETTINGS.compute):
+        return FeatureMemory.fit(windows, SETTINGS).statistics
+
+
+@pytest.fixture(scope="module")
+def pooled():
+    """No batch has both `a` and `c`."""
+    return pool([("x", statistics_of("ab", 1)), ("y", statistics_of("bc", 2))], 1.0)
+
+
+def test_sensors_that_never_met_are_linked_through_a_third(pooled):
+    a, c = pooled.factors[:, [LEVEL, 2 * SENSOR_WIDTH + LEVEL]].float().T
+    assert torch.cosine_similarity(a, c, dim=0) > 0.8
+    assert 0.8 < a.square().sum() <= 1
+
+
+def test_a_filled_sensor_follows_the_known_one_and_leaves_it_as_it_is(pooled):
+    columns = torch.tensor([LEVEL, 2 * SENSOR_WIDTH + LEVEL])
+    with reproducible(0, SETTINGS.compute):
+        known, first_class = torch.randn(2000, 1), torch.eye(2)[:1].expand(2000, 2)
+        filled = Filler.of(pooled, columns).fill(known, torch.tensor([0]), first_class)
+    assert torch.equal(filled[:, :1], known)
+    assert filled.T.corrcoef()[0, 1] > 0.7
+    assert float(filled[:, 1].mean()) == pytest.approx(0, abs=0.2)
+    assert float(filled[:, 1].std()) == pytest.approx(1, abs=0.2)
+
+
+@settings(max_examples=20)
+@given(seed=st.integers(0, 99), parts=st.integers(1, 6), most=st.sampled_from([12, 100]))
+def test_stacked_factors_give_the_sum_of_the_covariances(seed, parts, most):
+    """With `most` no less than the width, even a sketch loses nothing."""
+    rng, width = np.random.default_rng(seed), 6
+    blocks = [
+        (
+            torch.from_numpy(rng.permutation(width)[:4]),
+            torch.tensor(rng.normal(size=(5, 4))).float(),
+        )
+        for _ in range(parts)
+    ]
+    expected = torch.zeros(width, width)
+    for columns, rows in blocks:
+        expected[columns[:, None], columns] += rows.T @ rows
+    factors, diagonal = stack_factors(iter(blocks), (5 * parts, width), most)
+    assert len(factors) <= most
+    torch.testing.assert_close(factors.T @ factors, expected, atol=0.01, rtol=0.01)
+    torch.testing.assert_close(diagonal, expected.diag())
