@@ -6,6 +6,7 @@ import pytest
 from fixtures.stores import champion_scores, copy_of, files_of, new_store, rows, store_of, task
 from vestige.api import Vestige
 from vestige.core.errors import InputError
+from vestige.core.rounding import rounded_outwards
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +76,8 @@ def test_an_awkward_target_is_learned(tmp_path, windows, is_constant):
     assert vestige.learn(arrays, "a").batch.status == "learned"
     answers = vestige.predict(task(1, 10, part=1, problem="regression"))
     assert np.isfinite(answers[["prediction", "low", "high"]].to_numpy()).all()
-    assert answers["prediction"].between(arrays["y"].min() - 0.01, arrays["y"].max() + 0.01).all()
+    low, high = rounded_outwards(arrays["y"].min(), arrays["y"].max())
+    assert answers["prediction"].between(low - 0.01, high + 0.01).all()
 
 
 def test_too_little_data_is_not_scored(tmp_path):

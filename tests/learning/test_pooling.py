@@ -1,4 +1,4 @@
-"""Batches with different sensors are pooled as if each had had them all."""
+"""Batches are pooled as if each had had every sensor, and the solver reads what tells most."""
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from vestige.models.front_end import SENSOR_WIDTH
 from vestige.models.gaussian import stack_factors
 from vestige.models.pooling import pool
 from vestige.models.runtime import reproducible
+from vestige.models.selection import select_features
 
 SETTINGS = Settings().changed({"memory": {"steps": 1, "rank": 8}})
 LEVEL = 2  # the place of a sensor's mean among its features
@@ -71,3 +72,15 @@ def test_stacked_factors_give_the_sum_of_the_covariances(seed, parts, most):
     assert len(factors) <= most
     torch.testing.assert_close(factors.T @ factors, expected, atol=0.01, rtol=0.01)
     torch.testing.assert_close(diagonal, expected.diag())
+
+
+def test_a_target_that_only_a_pair_of_sensors_tells_reaches_the_solver():
+    rng = np.random.default_rng(0)
+    shared, own = rng.standard_normal((2, 300, 64))
+    angle = rng.uniform(0, np.pi, (300, 1))
+    x = np.stack([shared, np.cos(angle) * shared + np.sin(angle) * own], 2)
+    with reproducible(0, SETTINGS.compute):
+        memory = FeatureMemory.fit(Windows(x.astype(np.float32), ("a", "b"), angle[:, 0]), SETTINGS)
+    pooled = pool([("x", memory.statistics)], 1.0)
+    columns, _ = select_features(pooled, 1)
+    assert pooled.layout.owners[:, columns].flatten().tolist() == [0, 1]

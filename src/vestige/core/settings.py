@@ -72,7 +72,7 @@ class SolverSettings(Record):
 USUAL_SOLVER: dict[Problem, SolverSettings] = {
     "classification": SolverSettings(),
     "regression": SolverSettings(
-        features=200, width=64, steps=400, learning_rate=0.007, fast_share=0.6
+        features=200, width=64, steps=1000, learning_rate=0.007, fast_share=0.5
     ),
 }
 

@@ -1,4 +1,4 @@
-"""The solver that all tasks share: which features it reads, and how it is trained on replay."""
+"""The solver that all tasks share: its input, and how it is trained on replay."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,14 +15,14 @@ from vestige.models.fast_memory import FastMemory
 from vestige.models.filling import Filler
 from vestige.models.layout import Layout
 from vestige.models.outcomes import Outcomes
+from vestige.models.selection import select_features
 from vestige.models.solver import MlpCore, Solver
 from vestige.models.statistics import ClassStatistics
 from vestige.models.training import Adam, restored, train, weights_of
 
 EMBEDDING = 8
 LIMIT = 5  # spreads from the centre
-LEAST_GAIN = 0.1
-NOISE = 0.4
+NOISE_CLASSES, NOISE_LEVELS = 0.4, 0.15
 SMOOTHING = 0.05
 
 
@@ -41,11 +41,9 @@ class SharedSolver:
 
     @classmethod
     def untrained(cls, pooled: FastMemory, settings: SolverSettings) -> Self:
-        gain = pooled.trust / pooled.trust.max()
-        count = min(settings.features, int((gain >= LEAST_GAIN).sum()))
-        columns = gain.argsort(descending=True, stable=True)[:count].sort().values
+        columns, gain = select_features(pooled, settings.features)
         spread = pooled.scale * (1 + pooled.relevance).sqrt()
-        chosen = pooled.centre[columns], spread[columns], gain[columns]
+        chosen = pooled.centre[columns], spread[columns], gain
         return cls(pooled.layout, pooled.outcomes, columns, *chosen, settings, {})
 
     def trained(
@@ -143,7 +141,8 @@ class _Pile:
         device: str,
     ) -> Self:
         sizes = torch.tensor([len(part.labels) for part in replay.parts])
-        x = torch.randn(int(sizes.sum()), len(solver.columns)).mul_(NOISE)
+        noise = NOISE_CLASSES if solver.outcomes.classes else NOISE_LEVELS
+        x = torch.randn(int(sizes.sum()), len(solver.columns)).mul_(noise)
         has = torch.zeros(len(batches), len(solver.columns))
         filler, targets = Filler.of(pooled, solver.columns), []
         for i, (batch, part, rows) in enumerate(
