@@ -17,7 +17,7 @@ LEVELS = 16
 FEWEST_IN_LEVEL = 4
 COVERAGE = 0.9
 # The probabilities that give the best mean are too soft for an interval, which would cover 96%.
-INTERVAL_SHARPNESS = 1.5
+INTERVAL_SHARPNESS = 1.4
 
 
 @dataclass(frozen=True)
