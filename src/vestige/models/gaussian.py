@@ -27,6 +27,11 @@ def apply_precision(factors: Tensor, rows: Tensor) -> Tensor:
     return rows - factor_scores(factors, rows) @ factors
 
 
+def zero_filled(parts: Iterable[tuple[Tensor, Tensor]], width: int) -> Tensor:
+    """All the parts' rows, each at its columns of `width`, with zeros in the others."""
+    return torch.cat([torch.zeros(len(rows), width).index_copy_(1, at, rows) for at, rows in parts])
+
+
 def stack_factors(
     parts: Iterable[tuple[Tensor, Tensor]], shape: tuple[int, int], most: int
 ) -> tuple[Tensor, Tensor]:
@@ -37,9 +42,7 @@ def stack_factors(
     """
     rank, width = shape
     if rank <= most:
-        stacked = torch.cat(
-            [torch.zeros(len(part), width).index_copy_(1, at, part) for at, part in parts]
-        )
+        stacked = zero_filled(parts, width)
         squares = stacked.square()
         return stacked[squares.sum(1).argsort(descending=True, stable=True)], squares.sum(0)
     probes = torch.randn(width, most, generator=torch.Generator().manual_seed(0))

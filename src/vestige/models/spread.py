@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from vestige.models.aligned import AlignedBatch
-from vestige.models.gaussian import factor_scores, stack_factors
+from vestige.models.gaussian import factor_scores, stack_factors, zero_filled
 
 MOST_FACTORS = 384
 GUIDING_BATCHES = 8
@@ -60,14 +60,9 @@ class _Guides:
         sizes = torch.stack([part.weights.sum() for part in parts])
         largest = sizes.argsort(descending=True, stable=True)[:GUIDING_BATCHES]
         chosen = [parts[number] for number in largest]
-        blocks = [_deviations(part, means, scale) for part in chosen]
-        directions = torch.cat(
-            [
-                torch.zeros(len(block), len(scale)).index_copy_(1, part.columns, block)
-                for part, block in zip(chosen, blocks, strict=True)
-            ]
-        ).div_(_windows(chosen, len(scale)).sqrt())
-        origins = largest.repeat_interleave(torch.tensor([len(block) for block in blocks]))
+        blocks = [(part.columns, _deviations(part, means, scale)) for part in chosen]
+        directions = zero_filled(blocks, len(scale)).div_(_windows(chosen, len(scale)).sqrt())
+        origins = largest.repeat_interleave(torch.tensor([len(rows) for _, rows in blocks]))
         strongest = (directions.square() @ trust).argsort(descending=True, stable=True)[:GUIDES]
         kept = directions[strongest].T.contiguous()
         return cls(kept, kept.abs().sum(1) > 0, origins[strongest], (GUIDE_TRUST * trust).sqrt())
