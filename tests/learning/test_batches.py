@@ -77,7 +77,7 @@ def test_an_awkward_target_is_learned(tmp_path, windows, is_constant):
     answers = vestige.predict(task(1, 10, part=1, problem="regression"))
     assert np.isfinite(answers[["prediction", "low", "high"]].to_numpy()).all()
     low, high = rounded_outwards(arrays["y"].min(), arrays["y"].max())
-    assert answers["prediction"].between(low - 0.01, high + 0.01).all()
+    assert answers["prediction"].between(low, high).all()
 
 
 def test_too_little_data_is_not_scored(tmp_path):
